@@ -1,0 +1,58 @@
+"""Synchronized, screened corpora from EMA, EGG, microphone and video recordings."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from corpuskit.errors import CorpuskitError
+
+if TYPE_CHECKING:
+    from corpuskit.dataset.corpus import Corpus, corpora, load
+    from corpuskit.dataset.utterance import Utterance
+    from corpuskit.formats.ema import read_ema
+    from corpuskit.ingest.run import check_folder, ingest_folder
+    from corpuskit.quality.page import write_report
+    from corpuskit.signals.align import align
+    from corpuskit.signals.alignment import Alignment
+    from corpuskit.store.verify import verify
+
+__all__ = [
+    "Alignment",
+    "Corpus",
+    "CorpuskitError",
+    "Utterance",
+    "align",
+    "check_folder",
+    "corpora",
+    "ingest_folder",
+    "load",
+    "read_ema",
+    "verify",
+    "write_report",
+]
+
+# Imported on first use, so that the command line and worker processes start quickly.
+_MODULES = {
+    "dataset.corpus": ("Corpus", "corpora", "load"),
+    "dataset.utterance": ("Utterance",),
+    "formats.ema": ("read_ema",),
+    "ingest.run": ("check_folder", "ingest_folder"),
+    "quality.page": ("write_report",),
+    "signals.align": ("align",),
+    "signals.alignment": ("Alignment",),
+    "store.verify": ("verify",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version(__name__)
+        for module, names in _MODULES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

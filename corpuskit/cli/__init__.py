@@ -1,0 +1,27 @@
+"""The ``corpuskit`` command. It parses arguments and prints; the work is done elsewhere."""
+
+from __future__ import annotations
+
+import os
+import sys
+import warnings
+
+from corpuskit.cli.commands import app
+from corpuskit.errors import CorpuskitError
+
+__all__ = ["main"]
+
+
+def main() -> None:
+    """Run the command line. A user's mistake ends in a message, not a traceback."""
+    # Work is spread over processes; BLAS threads on top of that only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="corpuskit")
+    except (CorpuskitError, OSError) as error:
+        from corpuskit.cli.output import printable
+
+        sys.exit(printable(f"Error: {error}"))

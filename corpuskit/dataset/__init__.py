@@ -1,0 +1,1 @@
+"""A stored corpus as its users see it."""

@@ -1,0 +1,183 @@
+"""Windows of aligned streams, and batches of them."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpuskit.dataset.views import Views, ema_views, sound_views
+from corpuskit.errors import UnknownNameError, UsageError
+from corpuskit.timebase import sample_at
+
+if TYPE_CHECKING:
+    from corpuskit.dataset.corpus import Corpus
+
+__all__ = ["Batch", "Window"]
+
+Batch = dict[str, Any]
+Window = Literal["start", "random", "sliding"]
+Items = NDArray[np.intp]
+
+_STREAMS = ("audio", "egg", "ema")
+_LONGEST_WINDOW_S = 7200
+_BATCHES_PER_BUCKET = 16
+_THREADS = 2
+
+
+class Windows:
+    """The items of one pass over a corpus. The arguments are those of ``Corpus.batches``."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        streams: str | Sequence[str],
+        duration: float | None,
+        rate: int,
+        window: Window,
+        hop: float | None,
+        sensors: Sequence[str] | None,
+        labels: Sequence[str],
+    ) -> None:
+        self._streams = _names(streams)
+        self._sensors = None if sensors is None else _names(sensors)
+        _check(self._streams, duration, rate, window, hop)
+        self._corpus = corpus.usable(*self._streams)
+        if not len(self._corpus):
+            raise UsageError(
+                f"None of these {len(corpus):,} utterances has usable "
+                f"{' and '.join(self._streams)}. See corpus.findings."
+            )
+        table = self._corpus.utterances
+        for name in _names(labels):
+            if name not in table:
+                raise UnknownNameError("column", name, table)
+            if name in (*_STREAMS, "start"):
+                raise UsageError(f"The column {name!r} has the name of another part of a batch.")
+        self.duration, self._rate, self._random = duration, int(rate), window == "random"
+        self._texts = {"id": table.index.to_numpy()}
+        self._numbers = {}
+        for name in _names(labels):
+            if table[name].dtype.kind in "biuf":
+                self._numbers[name] = table[name].to_numpy()
+            else:
+                self._texts[name] = table[name].astype("str").fillna("").to_numpy()
+        # A window starts on a tick: a time that is on the grid of every stream.
+        rates = [Fraction(view.rate).limit_denominator(1000) for view in self._views.values()]
+        self._tick = math.lcm(*(r.denominator for r in rates)) / math.gcd(
+            *(r.numerator for r in rates)
+        )
+        self._durations = table["duration"].to_numpy()
+        self._utterance = np.arange(len(table))
+        self._ticks = np.zeros(len(table), np.int64)
+        if duration and window == "sliding":
+            hop = max(hop or duration, self._tick)
+            counts = 1 + sample_at(np.maximum(self._durations - duration, 0), 1 / hop)
+            counts = np.minimum(counts, np.maximum(1, sample_at(self._durations, 1 / hop)))
+            self._utterance = np.repeat(self._utterance, counts)
+            steps = np.arange(counts.sum()) - np.repeat(counts.cumsum() - counts, counts)
+            self._ticks = np.rint(steps * hop / self._tick).astype(np.int64)
+
+    def __len__(self) -> int:
+        return len(self._utterance)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "_views"}
+
+    @cached_property
+    def _views(self) -> dict[str, Views]:
+        catalog, positions = self._corpus.catalog, self._corpus.positions
+        return {
+            name: ema_views(catalog, positions, self._sensors)
+            if name == "ema"
+            else sound_views(catalog, positions, name, self._rate)
+            for name in self._streams
+        }
+
+    def plan(self, size: int, *, shuffle: bool, rng: np.random.Generator) -> list[Items]:
+        """Divide the items into batches. Whole utterances go with others of like length."""
+        if size < 1:
+            raise UsageError(f"size must be at least 1, not {size}.")
+        order = rng.permutation(len(self)) if shuffle else np.arange(len(self))
+        if self.duration is None:
+            bucket = np.arange(len(order)) // (size * _BATCHES_PER_BUCKET) * shuffle
+            order = order[np.lexsort((self._durations[order], bucket))]
+        plan = [order[start : start + size] for start in range(0, len(order), size)]
+        if shuffle and self.duration is None:
+            plan[:-1] = [plan[i] for i in rng.permutation(len(plan) - 1)]
+        return plan
+
+    def batches(self, size: int, *, shuffle: bool, seed: int | None) -> Iterator[Batch]:
+        rng = np.random.default_rng(seed)
+        return self._prefetched(self.plan(size, shuffle=shuffle, rng=rng), rng.random(len(self)))
+
+    def _prefetched(self, plan: list[Items], chance: NDArray[np.float64]) -> Iterator[Batch]:
+        pending: deque[Future[Batch]] = deque()
+        with ThreadPoolExecutor(_THREADS) as pool:
+            for items in plan:
+                pending.append(pool.submit(self.read, items, chance[items]))
+                if len(pending) > _THREADS:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+    def read(self, items: Items, chance: NDArray[np.float64]) -> Batch:
+        """One batch. ``chance``, from 0 to 1 for each item, places a random window."""
+        utterances, ticks = self._utterance[items], self._ticks[items]
+        seconds = self.duration or float(self._durations[utterances].max())
+        if self._random:
+            room = np.maximum(self._durations[utterances] - seconds, 0)
+            ticks = (chance * (np.floor(room / self._tick + 1e-6) + 1)).astype(np.int64)
+        batch: Batch = {"start": ticks * self._tick}
+        batch |= {name: values[utterances].tolist() for name, values in self._texts.items()}
+        batch |= {name: values[utterances] for name, values in self._numbers.items()}
+        for name, views in self._views.items():
+            starts = (ticks * round(self._tick * views.rate)).tolist()
+            length = int(sample_at(seconds, views.rate))
+            batch[name], batch[f"{name}_span"] = _cut(views, utterances.tolist(), starts, length)
+        return batch
+
+
+def _cut(
+    views: Views, utterances: list[int], starts: list[int], length: int
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    values = np.empty((len(starts), length, *views.frame), np.float32)
+    spans = []
+    for row, utterance, start in zip(values, utterances, starts, strict=True):
+        part = views.arrays[utterance][start : start + length]
+        row[: len(part)] = part
+        row[len(part) :] = 0
+        spans.append((min(max(views.leads[utterance] - start, 0), len(part)), len(part)))
+    return values, np.array(spans, np.int64)
+
+
+def _names(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+
+def _check(
+    streams: list[str], duration: float | None, rate: int, window: str, hop: float | None
+) -> None:
+    for name in streams or [""]:
+        if name not in _STREAMS:
+            raise UnknownNameError("stream to batch called", name, _STREAMS)
+    if window not in get_args(Window):
+        raise UnknownNameError("kind of window", window, get_args(Window))
+    if duration is None and window != "start":
+        raise UsageError(f"A {window} window needs a duration.")
+    if hop is not None and window != "sliding":
+        raise UsageError('hop is for window="sliding".')
+    for name, seconds in (("duration", duration), ("hop", hop)):
+        if seconds is not None and not 0 < seconds <= _LONGEST_WINDOW_S:
+            raise UsageError(
+                f"{name} is in seconds, above 0 and up to {_LONGEST_WINDOW_S}: not {seconds}."
+            )
+    if not 100 <= rate <= 768_000 or rate != int(rate):
+        raise UsageError(f"rate must be a whole number of Hz from 100 to 768,000, not {rate}.")

@@ -1,0 +1,162 @@
+"""The tables of one committed state, with labels and overrides applied."""
+
+from __future__ import annotations
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from corpuskit.dataset import overrides
+from corpuskit.dataset.vocabulary import category_of
+from corpuskit.errors import UnknownNameError
+from corpuskit.formats.table import typed
+from corpuskit.store.manifest import Manifest
+from corpuskit.store.tables import (
+    COLUMNS,
+    LABEL_PREFIX,
+    SPEAKER_PREFIX,
+    STREAMS,
+    frame,
+    read_table,
+)
+
+FINDING_COLUMNS = ["utterance", "stream", "check", "severity", "value", "limit", "message"]
+
+
+class Catalog:
+    """Reads each table on first use. All the selections of one Corpus share it."""
+
+    def __init__(self, folder: Path, manifest: Manifest) -> None:
+        self.folder = folder
+        self.manifest = manifest
+        self._tables: dict[str, pd.DataFrame] = {}
+        self._streams: dict[str, dict[str, NDArray[Any]]] = {}
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A table as it is stored."""
+        if name not in self._tables:
+            self._tables[name] = read_table(self.folder, self.manifest, name)
+        return self._tables[name]
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        return pd.Index(self.table("utterances")["id"], name="id")
+
+    @cached_property
+    def utterances(self) -> pd.DataFrame:
+        table = self.table("utterances").drop(columns=["id", "signature"]).set_axis(self.ids)
+        for name in table.columns.difference(list(COLUMNS["utterances"])):
+            table[name] = typed(table[name])
+        categories = table.drop_duplicates("emotion").set_index("emotion")["category"].to_dict()
+        added = [(name, table["speaker"].map(values)) for name, values in self.speaker_columns]
+        added += [(name, rows.loc[rows["current"], "value"]) for name, rows in self._labels]
+        for name, values in sorted(added, key=lambda pair: pair[0] == "category"):
+            values = values.reindex(self.ids)
+            table[name] = values.combine_first(table[name]) if name in table else values
+            if name == "emotion":
+                given = values.dropna().map(lambda one: categories.get(one) or category_of(one))
+                table["category"] = given.combine_first(table["category"])
+        return table
+
+    @cached_property
+    def speaker_columns(self) -> list[tuple[str, pd.Series]]:
+        return [(name, rows["value"]) for name, rows in self._added(SPEAKER_PREFIX)]
+
+    @cached_property
+    def _labels(self) -> list[tuple[str, pd.DataFrame]]:
+        return [
+            (name, rows.assign(current=rows["recording"] == self.described.reindex(rows.index)))
+            for name, rows in self._added(LABEL_PREFIX)
+        ]
+
+    def _added(self, prefix: str) -> list[tuple[str, pd.DataFrame]]:
+        names = [name for name in self.manifest.tables if name.startswith(prefix)]
+        return [(name.removeprefix(prefix), self.table(name).set_index("key")) for name in names]
+
+    @cached_property
+    def described(self) -> pd.Series:
+        """By id, the hash of the recording that a label describes: the audio, if there is any."""
+        streams = self.table("streams")
+        audio = streams[streams["stream"] == "audio"].set_index("utterance")["recording"]
+        return audio.reindex(self.ids).fillna("")
+
+    @cached_property
+    def _overrides(self) -> pd.DataFrame:
+        return overrides.in_force(self.table("overrides"), self.table("streams"))
+
+    @cached_property
+    def streams(self) -> pd.DataFrame:
+        """A row for each stream of each utterance, with the offsets that people have set."""
+        if "overrides" not in self.manifest.tables:
+            return self.table("streams")
+        return overrides.with_offsets(self.table("streams"), self._overrides)
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        parts = [self.table("findings")]
+        if "overrides" in self.manifest.tables:
+            parts = overrides.with_verdicts(parts[0], self._overrides)
+        outdated: dict[str, list[str]] = {}
+        for name, rows in self._labels:
+            for id in rows.index[~rows["current"]]:
+                outdated.setdefault(id, []).append(name)
+        if outdated:
+            message = "Not applied, as they describe an earlier take: "
+            common = {"stream": "audio", "check": "outdated_label", "severity": "warning"}
+            rows = (
+                {"utterance": id, "message": f"{message}{', '.join(names)}.", **common}
+                for id, names in outdated.items()
+            )
+            parts.append(frame("findings", rows))
+        if len(parts) == 1:
+            return parts[0]
+        return pd.concat(parts).sort_values("utterance", kind="stable", ignore_index=True)
+
+    @cached_property
+    def sittings(self) -> pd.DataFrame:
+        table = self.table("sittings").set_index("sitting")
+        return table.assign(sensors=table["sensors"].map(json.loads))
+
+    def stream(self, name: str) -> dict[str, NDArray[Any]]:
+        """The columns of one stream and of its recordings, in the order of ``ids``.
+
+        ``present`` says which utterances have the stream.
+        """
+        if name not in STREAMS:
+            raise UnknownNameError("stream", name, STREAMS)
+        if name not in self._streams:
+            rows = self.streams[self.streams["stream"] == name]
+            recordings = self.table("videos" if name == "video" else "recordings")
+            rows = rows.merge(recordings, on="recording")
+            places = pd.Index(rows["utterance"]).get_indexer(self.ids)
+            columns = {key: rows[key].to_numpy()[places] for key in rows if len(rows)}
+            self._streams[name] = {**columns, "present": places >= 0}
+        return self._streams[name]
+
+    def row(self, name: str, position: int) -> dict[str, Any] | None:
+        """One utterance's values of ``stream(name)``. None if it does not have the stream."""
+        columns = self.stream(name)
+        if not columns["present"][position]:
+            return None
+        return {key: values.item(position) for key, values in columns.items()}
+
+    @cached_property
+    def status(self) -> pd.DataFrame:
+        """By id and stream: "usable", "excluded" or "absent"."""
+        errors = self.findings[self.findings["severity"] == "error"]
+        table = {}
+        for name in STREAMS:
+            codes = np.zeros(len(self.ids), np.int8)
+            codes[self._positions(self.table("streams"), name)] = 2
+            excluded = self._positions(errors, name)
+            codes[excluded] = np.minimum(codes[excluded], 1)
+            table[name] = pd.Categorical.from_codes(codes, ["absent", "excluded", "usable"])
+        return pd.DataFrame(table, self.ids)
+
+    def _positions(self, table: pd.DataFrame, stream: str) -> NDArray[np.intp]:
+        return np.asarray(self.ids.get_indexer(table.loc[table["stream"] == stream, "utterance"]))

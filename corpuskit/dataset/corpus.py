@@ -1,0 +1,283 @@
+"""A corpus: a snapshot of a stored one, or a selection from it.
+
+pandas and numpy are imported by the methods that need them, so that ``load`` is immediate.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from corpuskit.errors import UnknownNameError, listing
+from corpuskit.store.location import find_corpus, stored_corpora
+from corpuskit.store.manifest import Manifest, read_manifest
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    from numpy.typing import NDArray
+
+    from corpuskit.dataset.batches import Batch, Window
+    from corpuskit.dataset.catalog import Catalog
+    from corpuskit.dataset.pytorch import TorchDataset
+    from corpuskit.dataset.sheets import TableSource
+    from corpuskit.dataset.utterance import Utterance
+
+__all__ = ["Corpus", "corpora", "load"]
+
+
+def load(corpus: str | PathLike[str]) -> Corpus:
+    """Open a folder that has a manifest, or else the corpus of that name."""
+    folder = find_corpus(corpus)
+    opened = Corpus(folder, read_manifest(folder))
+    if opened.unfinished:
+        warnings.warn(
+            f"{opened.name} may lack utterances: the ingest of {listing(opened.unfinished)} has "
+            "not finished. If it was interrupted, run it again.",
+            stacklevel=2,
+        )
+    return opened
+
+
+def corpora() -> list[str]:
+    """The names that ``load`` knows."""
+    return [folder.name for folder in stored_corpora()]
+
+
+class Corpus:
+    """Utterances by id. It never changes: a method that stores something returns a new Corpus."""
+
+    def __init__(
+        self, path: Path, manifest: Manifest, rows: NDArray[np.intp] | None = None
+    ) -> None:
+        self.path = path
+        self.name = path.name
+        self.synthetic = manifest.synthetic
+        self.unfinished = tuple(manifest.unfinished)
+        self._manifest = manifest
+        self._rows = rows
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Corpus, (self.path, self._manifest, self._rows)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """The whole corpus's tables, for corpuskit's own use."""
+        from corpuskit.dataset.catalog import Catalog
+
+        return Catalog(self.path, self._manifest)
+
+    @cached_property
+    def positions(self) -> NDArray[np.intp]:
+        """Where these utterances are in ``catalog``, in ascending order."""
+        import numpy as np
+
+        return np.arange(len(self)) if self._rows is None else self._rows
+
+    def __len__(self) -> int:
+        return self._manifest.utterances if self._rows is None else len(self._rows)
+
+    def __iter__(self) -> Iterator[Utterance]:
+        return (self[i] for i in range(len(self)))
+
+    def __contains__(self, id: object) -> bool:
+        if id not in self.catalog.ids:
+            return False
+        return self._rows is None or self.catalog.ids.get_loc(id) in self._rows
+
+    def __getitem__(self, id: str | int) -> Utterance:
+        """An utterance by its id, or by its place in ``utterances``."""
+        from corpuskit.dataset.utterance import Utterance
+
+        if not isinstance(id, str):
+            return Utterance(self, int(self.positions[id]))
+        if id not in self:
+            raise UnknownNameError("utterance", id, self.utterances.index)
+        return Utterance(self, self.catalog.ids.get_loc(id))
+
+    @property
+    def utterances(self) -> pd.DataFrame:
+        """A row for each utterance, screened out or not, by id."""
+        return self._own(self.catalog.utterances)
+
+    @property
+    def status(self) -> pd.DataFrame:
+        """By id, whether each stream is "usable", "excluded" or "absent"."""
+        return self._own(self.catalog.status)
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        """What screening found. An error excludes its stream; a warning does not."""
+        from corpuskit.dataset.catalog import FINDING_COLUMNS
+
+        return self._about_own(self.catalog.findings)[FINDING_COLUMNS]
+
+    @property
+    def overrides(self) -> pd.DataFrame:
+        """Every decision that people made, oldest first."""
+        return self._about_own(self.catalog.table("overrides")).drop(columns="recordings")
+
+    @property
+    def speakers(self) -> pd.DataFrame:
+        """A row for each speaker, with the metadata that was added."""
+        from corpuskit.dataset.summary import of_speakers
+
+        return of_speakers(self.utterances, [name for name, _ in self.catalog.speaker_columns])
+
+    @property
+    def sittings(self) -> pd.DataFrame:
+        """A row for each sitting: its sensors' channels, and the polarity of its EGG device."""
+        table = self.catalog.sittings[["sensors", "audio_inverted", "egg_inverted", "layout"]]
+        table = table[table.index.isin(self.utterances["sitting"])]
+        return table.assign(sensors=table["sensors"].map(dict))
+
+    def usable(self, *streams: str) -> Corpus:
+        """Those whose named streams exist and passed screening. With none named: all recorded."""
+        status = self.status
+        for name in streams:
+            if name not in status:
+                raise UnknownNameError("stream", name, status)
+        names = list(streams) or [name for name in status if (status[name] != "absent").any()]
+        return self._where((status[names] == "usable").all(axis=1))
+
+    def select(self, **wanted: Any) -> Corpus:
+        """Those whose columns have the given value, or one of the given values. ``id`` works too."""
+        chosen = self
+        table = self.catalog.utterances
+        for name, values in wanted.items():
+            if name != "id" and name not in table:
+                raise UnknownNameError("column", name, ["id", *table])
+            single = isinstance(values, str) or not isinstance(values, Iterable)
+            values = [values] if single else list(values)
+            column = table.index if name == "id" else table[name].array
+            matches = column.isin(values)
+            # A value that the whole corpus lacks is far more often a slip than a question.
+            if values and not matches.any():
+                raise UnknownNameError(name, values[0], sorted(column.dropna().unique()))
+            if unknown := set(values).difference(column[matches].unique().tolist()):
+                warnings.warn(f"No utterance has the {name} {listing(unknown)}.", stacklevel=2)
+            chosen = chosen._where(matches[chosen.positions])
+        return chosen
+
+    def batches(
+        self,
+        streams: str | Sequence[str],
+        *,
+        duration: float | None = None,
+        rate: int = 16_000,
+        size: int = 64,
+        shuffle: bool = False,
+        seed: int | None = None,
+        window: Window = "start",
+        hop: float | None = None,
+        sensors: Sequence[str] | None = None,
+        labels: Sequence[str] = (),
+    ) -> Iterator[Batch]:
+        """One pass over the usable utterances, as aligned, zero-padded arrays.
+
+        With ``duration``, each utterance gives a window at its "start", a "random" one, or
+        "sliding" ones every ``hop`` seconds. Without it, whole utterances of like length are
+        batched together. ``labels`` names columns of ``utterances`` to pass along.
+        """
+        from corpuskit.dataset.batches import Windows
+
+        windows = Windows(self, streams, duration, rate, window, hop, sensors, labels)
+        return windows.batches(size, shuffle=shuffle, seed=seed)
+
+    def torch_dataset(
+        self,
+        streams: str | Sequence[str],
+        *,
+        duration: float | None = None,
+        rate: int = 16_000,
+        window: Window = "start",
+        hop: float | None = None,
+        sensors: Sequence[str] | None = None,
+        labels: Sequence[str] = (),
+    ) -> TorchDataset:
+        """The windows of ``batches`` as a ``torch.utils.data.Dataset``."""
+        from corpuskit.dataset.batches import Windows
+        from corpuskit.dataset.pytorch import TorchDataset
+
+        return TorchDataset(Windows(self, streams, duration, rate, window, hop, sensors, labels))
+
+    def add_labels(
+        self,
+        table: TableSource,
+        *,
+        by: Literal["utterance", "speaker"] = "utterance",
+        key: str | None = None,
+        encoding: str | None = None,
+        skip_unknown: bool = False,
+    ) -> Corpus:
+        """Store the columns of a CSV, TSV, xlsx or DataFrame as columns of ``utterances``.
+
+        Rows are utterances, or with ``by="speaker"`` speakers. ``key`` names the column that says
+        which, if its heading is not a usual one.
+        """
+        from corpuskit.dataset.sheets import add_columns
+
+        if by not in ("utterance", "speaker"):
+            raise UnknownNameError("kind of row", by, ["utterance", "speaker"])
+        return self._after(add_columns(self.catalog, table, by, key, encoding, skip_unknown))
+
+    def override(
+        self,
+        id: str,
+        stream: str,
+        action: str = "offset",
+        *,
+        reason: str,
+        offset: float | None = None,
+    ) -> Corpus:
+        """Decide to "keep" or "exclude" a stream, set its ``offset``, or "clear" earlier decisions."""
+        from corpuskit.dataset.overrides import Override, record
+
+        decision = Override(self[id].id, stream, action, reason, offset)
+        return self._after(record(self.path, self.catalog.streams, [("", decision)]))
+
+    def add_overrides(self, table: TableSource, *, encoding: str | None = None) -> Corpus:
+        """Override from a table with the columns id, stream, action, offset and reason."""
+        from corpuskit.dataset.overrides import record
+        from corpuskit.dataset.sheets import read_overrides
+
+        decisions = read_overrides(self.catalog, table, encoding)
+        return self._after(record(self.path, self.catalog.streams, decisions))
+
+    def relink_video(self, folder: str | PathLike[str]) -> Corpus:
+        """Find moved or renamed videos under a folder, by their contents."""
+        from corpuskit.dataset.video import relink
+
+        return self._after(relink(self.path, Path(folder)))
+
+    def _own(self, table: pd.DataFrame) -> pd.DataFrame:
+        return table.copy(deep=False) if self._rows is None else table.iloc[self._rows]
+
+    def _about_own(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self._rows is None:
+            return table
+        return table[table["utterance"].isin(self.catalog.ids[self._rows])].reset_index(drop=True)
+
+    def _where(self, mask: Any) -> Corpus:
+        chosen = Corpus(self.path, self._manifest, self.positions[mask])
+        chosen.catalog = self.catalog
+        return chosen
+
+    def _after(self, manifest: Manifest) -> Corpus:
+        """The same selection, of the state that a change has just committed."""
+        changed = Corpus(self.path, manifest)
+        return changed if self._rows is None else changed.select(id=self.utterances.index)
+
+    def __repr__(self) -> str:
+        from corpuskit.dataset.summary import of_corpus
+
+        return of_corpus(self).text()
+
+    def _repr_html_(self) -> str:
+        from corpuskit.dataset.summary import of_corpus
+
+        return of_corpus(self).html()

@@ -1,0 +1,135 @@
+"""Streams on one grid that starts at the microphone's first sample, kept in the cache."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import soxr
+from numpy.typing import NDArray
+
+from corpuskit.dataset.catalog import Catalog
+from corpuskit.dataset.stream import Stream
+from corpuskit.errors import UnknownNameError, UsageError, listing
+from corpuskit.store.cache import cached_arrays
+from corpuskit.store.location import cache_home
+from corpuskit.timebase import sample_at
+
+Array = NDArray[np.float32]
+
+# Part of every key: raise it when a view's numbers change.
+_REVISION = 1
+_MARGIN_S = 0.05
+
+
+@dataclass(frozen=True)
+class Views:
+    """One stream of many utterances. Sample ``i`` of an array is at ``i / rate`` seconds."""
+
+    rate: float
+    frame: tuple[int, ...]
+    arrays: list[Array]
+    leads: list[int]
+    """Zeros at the start of each array, from before its device was recording."""
+
+
+def sound_views(catalog: Catalog, positions: NDArray[np.intp], name: str, rate: int) -> Views:
+    """Audio or EGG, resampled. Values beyond full scale are kept."""
+    durations = catalog.table("utterances")["duration"].to_numpy()[positions]
+
+    def compute(stream: Stream, i: int) -> Array:
+        return _resampled(stream, rate, durations[i])
+
+    settings = [f"{rate} {duration}" for duration in durations.tolist()]
+    return _views(catalog, positions, name, rate, (), settings, compute)
+
+
+def ema_views(
+    catalog: Catalog, positions: NDArray[np.intp], sensors: Sequence[str] | None
+) -> Views:
+    """Positions of the named sensors, or of all if every sitting has the same, at their own rate."""
+    rates = np.unique(catalog.stream("ema")["rate"][positions]).tolist()
+    if len(rates) > 1:
+        raise UsageError(
+            f"The EMA was recorded at unlike rates ({listing(f'{rate:g} Hz' for rate in rates)}). "
+            "Select the sittings of one rate."
+        )
+    sittings = catalog.table("utterances")["sitting"].to_numpy()[positions]
+    maps = catalog.sittings["sensors"][list(dict.fromkeys(sittings))].to_dict()
+    names = list(sensors or maps[sittings[0]])
+    for sitting, known in maps.items():
+        if not sensors and set(known) != set(names):
+            raise UsageError(
+                f"Sittings {sittings[0]} and {sitting} differ in their sensors "
+                f"({listing(sorted(set(known) ^ set(names)))}). Name those to use with sensors=."
+            )
+        if unknown := [name for name in names if name not in known]:
+            raise UnknownNameError(f"sensor in sitting {sitting} called", unknown[0], known)
+    channels = {sitting: [known[name] for name in names] for sitting, known in maps.items()}
+
+    def compute(stream: Stream, i: int) -> Array:
+        span = stream.clock.cut(0, math.inf, stream.span)
+        position = stream.sweep(span).pick(channels[sittings[i]])[..., :3].astype(np.float32)
+        lead = sample_at(max(0, stream.clock.time(stream.span.start)), rates[0])
+        return np.concatenate([np.zeros((lead, len(names), 3), np.float32), position])
+
+    settings = [str(channels[sitting]) for sitting in sittings]
+    return _views(catalog, positions, "ema", rates[0], (len(names), 3), settings, compute)
+
+
+def _views(
+    catalog: Catalog,
+    positions: NDArray[np.intp],
+    name: str,
+    rate: float,
+    frame: tuple[int, ...],
+    settings: list[str],
+    compute: Callable[[Stream, int], Array],
+) -> Views:
+    columns = {
+        key: catalog.stream(name)[key][positions]
+        for key in ("recording", "start", "stop", "channel", "offset", "drift", "rate")
+    }
+    rows = zip(settings, *(values.tolist() for values in columns.values()), strict=True)
+
+    def array(i: int) -> Array:
+        stream = Stream.of(catalog, name, positions[i])
+        assert stream is not None
+        return compute(stream, i)
+
+    folder = cache_home() / catalog.manifest.id / f"{name}-{rate:g}hz"
+    keys = [f"{_REVISION} {row}" for row in rows]
+    arrays = cached_arrays(folder, keys, array, label=f"Preparing {name}")
+    begins = (columns["start"] / columns["rate"] - columns["offset"]) / (1 + columns["drift"])
+    leads = sample_at(np.maximum(begins, 0), rate).tolist()
+    return Views(
+        rate, frame, [one.reshape(-1, *frame) for one in arrays] if frame else arrays, leads
+    )
+
+
+def _resampled(stream: Stream, rate: int, duration: float) -> Array:
+    clock = stream.clock
+    span = clock.cut(-_MARGIN_S, duration + _MARGIN_S, stream.span)
+    real = range(
+        int(sample_at(max(0, clock.time(span.start)), rate)),
+        int(sample_at(min(duration, clock.time(span.stop)), rate)),
+    )
+    if not real:
+        return np.zeros(0, np.float32)
+    # soxr puts its first output on its first input. So start from the grid point, among those
+    # just before the recording, that falls most nearly on one of the device's samples.
+    grid = math.floor(clock.time(span.start) * rate + 1e-6) - np.arange(rate // 100)
+    places = (grid / rate * (1 + clock.drift) + clock.offset) * clock.rate
+    best = int(np.abs(places - np.rint(places)).round(3).argmin())
+    samples = stream.sound(span)
+    if padding := span.start - round(places[best]):
+        samples = np.concatenate([np.zeros(padding, np.float32), samples])
+    device_rate = clock.rate * (1 + clock.drift)
+    if device_rate != rate:
+        samples = soxr.resample(np.pad(samples, (0, 16)), device_rate, rate)
+    view = np.zeros(real.stop, np.float32)
+    part = samples[real.start - grid[best] : real.stop - grid[best]]
+    view[real.start : real.start + len(part)] = part
+    return view

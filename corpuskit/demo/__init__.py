@@ -1,0 +1,1 @@
+"""A synthetic recording in the real file formats, for the demo and the tests."""

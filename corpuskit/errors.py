@@ -1,0 +1,82 @@
+"""The errors that a user can cause, and mend. The command line prints them without a traceback."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from os import PathLike
+
+__all__ = [
+    "CorpusNotFoundError",
+    "CorpuskitError",
+    "FileError",
+    "MissingExtraError",
+    "MissingStreamError",
+    "StoreError",
+    "UnknownNameError",
+    "UsageError",
+    "listing",
+]
+
+
+class CorpuskitError(Exception):
+    """Base of every error that corpuskit raises on purpose."""
+
+
+class UsageError(CorpuskitError, ValueError):
+    """An argument cannot be honoured."""
+
+
+class FileError(CorpuskitError, ValueError):
+    """An input file cannot be read."""
+
+    def __init__(self, path: str | PathLike[str], cause: str) -> None:
+        super().__init__(path, cause)
+        self.path = path
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+class UnknownNameError(CorpuskitError, KeyError):
+    """An id, column, stream or sensor does not exist."""
+
+    def __init__(self, kind: str, name: object, choices: Iterable[object]) -> None:
+        super().__init__(kind, name, [str(choice) for choice in choices])
+
+    def __str__(self) -> str:
+        kind, name, choices = self.args
+        close = get_close_matches(str(name), choices[:20_000]) if len(choices) > 12 else []
+        hint = f"Did you mean {listing(close)}?" if close else f"Choices: {listing(choices, 12)}."
+        return f"There is no {kind} {name!r}. {hint}"
+
+
+class MissingStreamError(CorpuskitError, LookupError):
+    """An utterance does not have the stream that was asked for."""
+
+
+class StoreError(CorpuskitError):
+    """A corpus folder is damaged, busy, or cannot be written."""
+
+
+class CorpusNotFoundError(StoreError, FileNotFoundError):
+    """No corpus has that name or folder."""
+
+
+class MissingExtraError(CorpuskitError, ImportError):
+    """An optional dependency is not installed."""
+
+    def __init__(self, purpose: str, extra: str) -> None:
+        super().__init__(purpose, extra)
+
+    def __str__(self) -> str:
+        purpose, extra = self.args
+        return f'{purpose} needs an extra: in corpuskit\'s folder, run pip install ".[{extra}]"'
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """Join items for a message, and count those that do not fit."""
+    names = [str(item) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest if names else "none"

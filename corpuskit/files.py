@@ -1,0 +1,55 @@
+"""Writing files so that a crash leaves either the old one or the new one, and hashing them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+import xxhash
+
+__all__ = ["digest", "file_digest", "flush_to_disk", "replacing"]
+
+
+def digest(*parts: bytes | memoryview | str) -> str:
+    """The XXH3-128 hash of the parts, end to end, as 32 hex digits."""
+    state = xxhash.xxh3_128()
+    for part in parts:
+        state.update(part.encode(errors="surrogatepass") if isinstance(part, str) else part)
+    return state.hexdigest()
+
+
+def file_digest(path: Path) -> str:
+    """``digest`` of a file's bytes."""
+    state = xxhash.xxh3_128()
+    with path.open("rb", buffering=0) as file:
+        while block := file.read(1 << 20):
+            state.update(block)
+    return state.hexdigest()
+
+
+def flush_to_disk(path: Path) -> None:
+    """Make a file's contents, or a folder's list of names, survive a power cut."""
+    if os.name == "nt" and path.is_dir():
+        return  # Windows cannot open a folder, and journals its names anyway.
+    handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+@contextmanager
+def replacing(path: Path, *, scratch: Path | None = None) -> Iterator[BinaryIO]:
+    """Write to a new file, which takes the place of ``path`` once it is whole and on disk."""
+    draft = (scratch or path.parent) / f".{os.urandom(8).hex()}.part"
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Readers, a module for each file format."""

@@ -1,0 +1,86 @@
+"""Sound files, through libsndfile, in their own precision."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import soundfile
+from numpy.typing import NDArray
+
+from corpuskit.errors import FileError
+from corpuskit.formats.source import COPY_AGAIN, opened, refuse_oversized, wrong_format
+
+__all__ = ["SUFFIXES", "read_audio"]
+
+SUFFIXES = (
+    *(".wav", ".flac", ".aif", ".aiff", ".w64", ".rf64", ".caf", ".sph", ".au"),
+    *(".egg", ".lar", ".ogg", ".opus", ".mp3"),
+)
+RATES_HZ = (4_000, 768_000)
+
+_TYPES = {
+    **dict.fromkeys(["PCM_S8", "PCM_U8", "PCM_16", "ULAW", "ALAW"], "int16"),
+    **dict.fromkeys(["PCM_24", "PCM_32"], "int32"),
+    "DOUBLE": "float64",
+}
+# libsndfile reads a cut-short file as if it were whole, and tells only its log.
+_SHORTFALL = re.compile(r"^\s*(?:data|SSND|Data Size|riff)\s*: (\d+) \(should be (\d+)\)", re.M)
+# What a program that writes to a pipe leaves, as it cannot go back to fill in the sizes.
+_STREAMED = re.compile(r"^RIFF : (4294967295|2147479588)\b", re.M)
+
+
+def read_audio(path: Path) -> tuple[NDArray[Any], int]:
+    """All samples, as (frames, channels), and the rate. Integers span their type's full range."""
+    with opened(path) as (file, _):
+        try:
+            # libsndfile closes a descriptor that it fails to read, whatever it is told.
+            sound = soundfile.SoundFile(os.dup(file.fileno()))
+        except soundfile.LibsndfileError as error:
+            raise _unrecognised(path, file, error.error_string) from error
+        with sound:
+            _check_header(path, sound)
+            try:
+                samples = sound.read(dtype=_TYPES.get(sound.subtype, "float32"), always_2d=True)
+            except soundfile.LibsndfileError as error:
+                cause = f"the sound is damaged or cut short ({error.error_string.rstrip('.')})."
+                raise FileError(path, cause) from error
+            if len(samples) < sound.frames and sound.format != "MP3":
+                raise FileError(
+                    path,
+                    f"the header says {sound.frames:,} samples, but there are {len(samples):,}. "
+                    + COPY_AGAIN,
+                )
+            if samples.dtype.kind == "f" and not np.abs(samples).max(initial=0) < 1e10:
+                raise FileError(path, "some samples are NaN, infinite or absurdly large.")
+            return samples, sound.samplerate
+
+
+def _unrecognised(path: Path, file: BinaryIO, reason: str) -> FileError:
+    file.seek(0)
+    if file.read(4) in (b"RIFF", b"fLaC", b"FORM"):
+        return FileError(path, f"the header is damaged or cut short ({reason.rstrip('.')}).")
+    return wrong_format(path, "a sound file")
+
+
+def _check_header(path: Path, sound: soundfile.SoundFile) -> None:
+    for claimed, held in _SHORTFALL.findall(sound.extra_info):
+        if int(claimed) > int(held) + 1 and not _STREAMED.search(sound.extra_info):
+            raise FileError(
+                path,
+                f"the header says {int(claimed):,} bytes of sound, but there are {int(held):,}. "
+                + COPY_AGAIN,
+            )
+    if not RATES_HZ[0] <= sound.samplerate <= RATES_HZ[1]:
+        raise FileError(
+            path,
+            f"the header says {sound.samplerate:,} Hz; rates from {RATES_HZ[0]:,} to "
+            f"{RATES_HZ[1]:,} Hz are read.",
+        )
+    if not sound.frames:
+        raise FileError(path, "it has a header but no samples. The recording was never finished.")
+    width = np.dtype(_TYPES.get(sound.subtype, "float32")).itemsize
+    refuse_oversized(path, sound.frames * sound.channels * width)

@@ -1,0 +1,80 @@
+"""Video files, which a corpus refers to and does not copy."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from corpuskit.errors import FileError, MissingExtraError
+from corpuskit.files import digest
+from corpuskit.formats.source import COPY_AGAIN, opened, wrong_format
+
+__all__ = ["SUFFIXES", "VideoFile", "fingerprint", "read_video"]
+
+SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".mts", ".m2ts", ".mxf", ".webm", ".mpg")
+
+_BLOCK_BYTES, _BLOCKS = 1 << 20, 64
+
+
+@dataclass(frozen=True)
+class VideoFile:
+    """What a video's container says of it."""
+
+    size: int
+    hash: str
+    frame_rate: float
+    frame_count: int
+    width: int
+    height: int
+    codec: str
+
+
+def fingerprint(path: Path) -> str:
+    """Hash a file up to 64 MiB whole, and 64 evenly spaced MiB of a larger one.
+
+    A corpus's 4K video runs to hundreds of gigabytes, which would take hours to read.
+    """
+    with opened(path) as (file, size):
+        step = max(_BLOCK_BYTES, (size - _BLOCK_BYTES) // (_BLOCKS - 1))
+        hashes = [str(size)]
+        for start in range(0, size, step):
+            file.seek(start)
+            hashes.append(digest(file.read(_BLOCK_BYTES)))
+    return digest(*hashes)
+
+
+def read_video(path: Path) -> VideoFile:
+    """Read a video's metadata, and check that its last frames are there."""
+    try:
+        import av
+    except ImportError as error:
+        raise MissingExtraError("Reading video", "video") from error
+
+    with opened(path) as (file, size):
+        try:
+            # A playlist under a video's name must not make FFmpeg fetch anything.
+            with av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
+                if not container.streams.video:
+                    raise FileError(path, "it holds no picture.")
+                stream = container.streams.video[0]
+                rate = stream.average_rate or stream.guessed_rate
+                count = _count_frames(path, container, stream)
+                if not rate or not count:
+                    raise FileError(path, "it holds no frames, or no frame rate.")
+                picture = (stream.width, stream.height, stream.codec_context.name)
+        except av.FFmpegError as error:
+            detail = "A recording that was cut short or never closed looks like this too."
+            raise wrong_format(path, "a readable video", detail) from error
+    return VideoFile(size, fingerprint(path), float(rate), count, *picture)
+
+
+def _count_frames(path: Path, container: Any, stream: Any) -> int:
+    if not (stream.frames and stream.duration):
+        return sum(packet.size > 0 for packet in container.demux(stream))
+    end = (stream.start_time or 0) + stream.duration
+    container.seek(end, stream=stream)
+    times = [packet.pts or packet.dts or 0 for packet in container.demux(stream) if packet.size]
+    if end - max(times, default=0) > 8 * stream.duration / stream.frames:
+        raise FileError(path, f"its last frames are missing. {COPY_AGAIN}")
+    return int(stream.frames)

@@ -1,0 +1,116 @@
+"""Which channel is the microphone, which the EGG, and how the EGG device's clock runs."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from corpuskit.signals.align import Match, match
+from corpuskit.signals.egg import Resemblance, low_share, resemblances
+from corpuskit.signals.levels import Levels, levels
+from corpuskit.signals.samples import to_float
+from corpuskit.signals.sound import Sound
+
+# Room sound follows the microphone's formants at 0.59 or more, and real EGG at 0.24 or less.
+_SOUND = 0.42
+_NO_VOICE = 0.15
+_EGG_LIKE = 0.8
+_FLAT_DB = -80
+_SAME_CLOCK = Match(0.0, 0.0, math.nan, 0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class EggDevice:
+    """An EGG file, sorted out. Channels are counted from 0."""
+
+    sound: Sound
+    channel: int
+    levels: Levels
+    match: Match
+    by_egg: bool = False
+    """Aligned by the EGG itself, for want of an audio channel."""
+    voicing: float = math.nan
+    absence: str | None = None
+    """What the channel holds in place of an EGG."""
+
+
+def split_channels(samples: NDArray[Any], rate: float) -> list[Sound]:
+    return [Sound(to_float(column), rate) for column in samples.T]
+
+
+def audio_channel(channels: list[Sound], stated: int | None, *, with_egg: bool) -> int:
+    """The stated channel; else the least like an EGG; else the first within 30 dB of the loudest."""
+    if stated or len(channels) == 1:
+        return (stated or 1) - 1
+    if with_egg:
+        return min(range(len(channels)), key=lambda i: low_share(channels[i]))
+    peaks = [levels(channel.samples).peak_db for channel in channels]
+    return next(i for i, peak in enumerate(peaks) if peak > max(peaks) - 30)
+
+
+def examine(
+    mic: Sound | None, channels: list[Sound], stated: int | None, *, same_clock: bool
+) -> EggDevice:
+    """Align an EGG file and find its EGG. A stated channel (from 1) holds unless it carries sound."""
+    indices = range(len(channels))
+    expected = stated - 1 if stated and stated <= len(channels) else None
+    # From the likeliest audio channel to the likeliest EGG.
+    order = sorted(
+        indices, key=lambda i: low_share(channels[i]) if expected is None else i == expected
+    )
+    found, by = (_SAME_CLOCK, None) if same_clock else _align(mic, channels, order)
+    if mic is None or not found.ok:
+        level = levels(channels[order[-1]].samples)
+        absence = "a flat line" if level.peak_db < _FLAT_DB else None
+        return EggDevice(channels[order[-1]], order[-1], level, found, absence=absence)
+
+    likeness = resemblances(mic, channels, found.offset, found.drift)
+    clearest = max(indices, key=lambda i: likeness[i].formants)
+    limit = max(_SOUND, 0.5 * likeness[clearest].formants)
+    others = [i for i in order if likeness[i].formants < limit]
+    if by in others and clearest not in others and (better := match(mic, channels[clearest])).ok:
+        found, by = better, clearest
+    if (
+        expected is None
+        and by in others
+        and len(others) > 1
+        and low_share(channels[by]) < _EGG_LIKE
+    ):
+        others.remove(by)  # Audio, too noisy to show its formants.
+    voiced = [i for i in others if not likeness[i].voicing < _NO_VOICE]
+    egg = expected if expected in others else (voiced or others or order)[-1]
+    level = levels(channels[egg].samples)
+    absence = _absence(level, likeness[egg], is_sound=egg not in others)
+    if absence and expected is not None:
+        egg = expected  # With no EGG to find, nothing speaks against the layout.
+    by_egg = by == egg and not absence
+    return EggDevice(channels[egg], egg, level, found, by_egg, likeness[egg].voicing, absence)
+
+
+def _align(mic: Sound | None, channels: list[Sound], order: list[int]) -> tuple[Match, int | None]:
+    best, by = Match(), None
+    if mic is None:
+        return best, by
+    for index in order:
+        found = match(mic, channels[index])
+        if found.confidence > best.confidence:
+            best, by = found, index
+        if found.ok:
+            break
+    # A lone EGG with the microphone's very rate and length came from the same converter, and
+    # leads it only by the sound's time of flight.
+    twin = (channels[0].rate, len(channels[0].samples)) == (mic.rate, len(mic.samples))
+    if len(channels) == 1 and twin and not abs(best.offset) > 0.003:
+        return _SAME_CLOCK, None
+    return best, by
+
+
+def _absence(level: Levels, likeness: Resemblance, *, is_sound: bool) -> str | None:
+    if level.peak_db < _FLAT_DB:
+        return "a flat line"
+    if is_sound:
+        return "room sound"
+    return "hum or noise" if likeness.voicing < _NO_VOICE else None

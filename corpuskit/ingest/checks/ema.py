@@ -1,0 +1,118 @@
+"""Checks on the sensors of one sweep."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+
+import numpy as np
+
+from corpuskit.formats.sweep import Sweep
+from corpuskit.ingest.checks.finding import Finding, error_if
+from corpuskit.ingest.checks.policy import Policy
+
+_USUAL_RATE = 250
+_FROZEN_FROM_S = 0.2
+
+
+class Tracks:
+    """The sensors of a sweep, measured once for all the checks. Arrays have a row for each."""
+
+    def __init__(
+        self, sweep: Sweep, sensors: Mapping[str, int], reference: Collection[str]
+    ) -> None:
+        self.sweep = sweep
+        self.names = list(sensors)
+        self.channels = list(sensors.values())
+        self.articulator = np.array([name not in reference for name in sensors], dtype=bool)
+        values = np.ascontiguousarray(sweep.pick(self.channels).transpose(2, 1, 0), np.float64)
+        position, residual = values[:3], values[sweep.columns.index("rms")]
+        # Head correction can put a reference sensor on the origin; its angles still show it alive.
+        size = np.abs(position).sum(axis=0)
+        alive = (size > 0) | (~self.articulator[:, None] & (values[3] != 0))
+        self.held = alive & (size < 1e6)
+        position[:, ~self.held] = 0
+        count = np.maximum(self.held.sum(axis=1), 1)
+        deviation = (position - position.sum(axis=2, keepdims=True) / count[:, None]) * self.held
+        self.erms_mm = np.sqrt(np.einsum("ast,ast->s", deviation, deviation) / count)
+        change = np.diff(position, axis=2)
+        self.steps_mm = np.sqrt(np.einsum("ast,ast->st", change, change))
+        self.steps_mm *= self.held[:, 1:] & self.held[:, :-1]
+        self.residual = np.where(self.held & np.isfinite(residual), residual, 0).sum(axis=1) / count
+
+    @property
+    def worst_erms_mm(self) -> float:
+        measured = self.erms_mm[self.articulator & self.held.any(axis=1)]
+        return float(measured.max()) if len(measured) else math.nan
+
+
+def dead_sensors(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
+    """Find sensors that are not in the file, lose their position, or never move at all."""
+    frames, available = tracks.sweep.values.shape[:2]
+    if not tracks.names:
+        yield Finding("ema", "dead_sensor", "error", "No channel holds a position.", 1, 0)
+    for i, name in enumerate(tracks.names):
+        lost = frames - np.count_nonzero(tracks.held[i])
+        if tracks.channels[i] > available:
+            message = (
+                f"{name} should be on channel {tracks.channels[i]}, but the file has {available}."
+            )
+            yield Finding("ema", "missing_sensor", "error", message, sensor=name)
+        elif lost:
+            time = int(tracks.held[i].argmin()) / tracks.sweep.rate
+            where = (
+                "any frame"
+                if lost == frames
+                else f"{lost:,} of {frames:,} frames, first at {time:.2f} s"
+            )
+            message = f"{name} has no position in {where}."
+            yield Finding("ema", "dead_sensor", "error", message, lost / frames, 0, name, time)
+        elif (
+            tracks.articulator[i]
+            and frames > _FROZEN_FROM_S * tracks.sweep.rate
+            and not tracks.steps_mm[i].any()
+        ):
+            yield Finding(
+                "ema", "dead_sensor", "error", f"{name} is frozen at one position.", 1, 0, name
+            )
+
+
+def jumping_sensors(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
+    """Find sensors that move farther between two frames than an articulator can."""
+    limit = policy.jump_mm * max(1, _USUAL_RATE / tracks.sweep.rate)
+    for i in np.flatnonzero(tracks.steps_mm.max(axis=1, initial=0) > limit):
+        name, step = tracks.names[i], float(tracks.steps_mm[i].max())
+        time = (int(tracks.steps_mm[i].argmax()) + 1) / tracks.sweep.rate
+        message = (
+            f"{name} jumps {step:.1f} mm in one frame at {time:.2f} s. It may have come loose."
+        )
+        yield Finding(
+            "ema", "jumping_sensor", error_if(step > 1.5 * limit), message, step, limit, name, time
+        )
+
+
+def unstable_sensors(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
+    """Find the articulator whose RMS distance from its own mean position is most over the limit."""
+    if (worst := tracks.worst_erms_mm) > policy.erms_mm:
+        name = tracks.names[int((tracks.erms_mm * tracks.articulator).argmax())]
+        message = f"{name} has an eRMS of {worst:.2f} mm, over the limit of {policy.erms_mm:g} mm."
+        yield Finding("ema", "erms", "warning", message, worst, policy.erms_mm, name)
+
+
+def high_residuals(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
+    """Find sensors whose positions the device could fit only badly."""
+    for i in np.flatnonzero(tracks.residual > policy.residual):
+        name, mean = tracks.names[i], float(tracks.residual[i])
+        message = f"{name} has a mean fit residual of {mean:.1f}. Check its coil and calibration."
+        yield Finding("ema", "residual", "warning", message, mean, policy.residual, name)
+
+
+def head_movement(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
+    """Find a Carstens file that CalcPos wrote and NormPos never saw."""
+    programs = {key.partition(".")[0] for key in tracks.sweep.header}
+    if "calcpos" in programs and "normpos" not in programs:
+        message = "The positions are not corrected for head movement, nor filtered (no NormPos)."
+        yield Finding("ema", "head_movement", "warning", message)
+
+
+CHECKS = (dead_sensors, jumping_sensors, unstable_sensors, high_residuals, head_movement)

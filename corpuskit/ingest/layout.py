@@ -1,0 +1,155 @@
+"""A layout: which files of a folder belong together, and what their names mean."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+
+from corpuskit.errors import FileError, UnknownNameError, listing
+from corpuskit.ingest.checks.policy import Policy, Settings
+
+__all__ = ["Layout", "built_in", "load_layout"]
+
+OWN_FILE = "corpuskit.toml"
+PLACEHOLDER = re.compile(r"\{(\w+)\}")
+FOLDER_FIELDS = ("folder", "top")
+RESERVED = ("duration", "signature")
+
+Stream = Literal["audio", "egg", "ema", "video"]
+Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+Channel = Annotated[int, Field(ge=1, le=256, strict=True)]
+
+_MOST_BYTES = 1 << 20
+
+
+class Files(Settings):
+    audio: Names = Field(default_factory=list)
+    ema: Names = Field(default_factory=list)
+    egg: Names = Field(default_factory=list)
+    video: Names = Field(default_factory=list)
+    ignore: Names = Field(default_factory=list)
+
+
+class Sheet(Settings):
+    file: Names
+    optional: bool = False
+    key: str | None = None
+    by: str = "id"
+    columns: dict[str, str] = Field(default_factory=dict)
+    encoding: str | None = None
+
+
+class Audio(Settings):
+    channel: Channel | None = None
+
+
+class Egg(Settings):
+    channel: Channel | None = None
+    pair: Literal["name", "sound"] = "name"
+    same_clock: bool = False
+
+
+class Ema(Settings):
+    rate: Annotated[float, Field(ge=1, le=100_000)] | None = None
+    sensors: dict[str, Channel] = Field(default_factory=dict)
+    reference: Names = Field(default_factory=list)
+    sittings: dict[str, dict[str, Channel]] = Field(default_factory=dict)
+
+    def sensors_of(self, sitting: str) -> dict[str, int]:
+        return {**self.sensors, **self.sittings.get(sitting, {})}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for sensors in (self.sensors, *map(self.sensors_of, self.sittings)):
+            if len(set(sensors.values())) < len(sensors):
+                raise ValueError(f"two of the sensors {sensors} are on one channel")
+        if self.sensors and (unknown := set(self.reference) - set(self.sensors)):
+            raise ValueError(f"the reference {listing(sorted(unknown))} is not among the sensors")
+        return self
+
+
+class Layout(Settings):
+    """docs/layouts.md explains each key."""
+
+    name: str
+    id: str = "{id}"
+    synthetic: bool = False
+    required: list[Stream] = Field(default_factory=list)
+    files: Files
+    fields: dict[str, str | dict[str, str]] = Field(default_factory=dict)
+    labels: dict[str, str] = Field(default_factory=dict)
+    categories: dict[str, str] = Field(default_factory=dict)
+    sheet: Sheet | None = None
+    audio: Audio = Audio()
+    egg: Egg = Egg()
+    ema: Ema = Ema()
+    checks: Policy = Policy()
+
+    @property
+    def ids_from_folders(self) -> bool:
+        return bool(set(PLACEHOLDER.findall(self.id)) & set(FOLDER_FIELDS))
+
+    def patterns(self, stream: str) -> list[str]:
+        """A stream's patterns, with ``{id}`` written out."""
+        return [pattern.replace("{id}", self.id) for pattern in getattr(self.files, stream)]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not (self.files.audio or self.files.ema):
+            raise ValueError("[files] needs a pattern for audio or for ema")
+        needed = set(PLACEHOLDER.findall(self.id)) - set(FOLDER_FIELDS)
+        known = set(FOLDER_FIELDS)
+        for stream in ("audio", "ema", "egg", "video"):
+            for pattern in self.patterns(stream):
+                known |= (held := set(PLACEHOLDER.findall(pattern)))
+                if needed - held and not (stream == "egg" and self.egg.pair == "sound"):
+                    lacking = listing(f"{{{name}}}" for name in sorted(needed - held))
+                    raise ValueError(
+                        f"the {stream} pattern {pattern!r} lacks {lacking}, for the id"
+                    )
+        used = {name for text in self.labels.values() for name in PLACEHOLDER.findall(text)}
+        if unknown := used - known - {"id"}:
+            raise ValueError(f"[labels] uses {listing(sorted(unknown))}, which no pattern holds")
+        if taken := {*known, *self.labels} & set(RESERVED) | {"id"} & set(self.labels):
+            raise ValueError(f"{listing(sorted(taken))} cannot be the name of a field or label")
+        for name, form in self.fields.items():
+            try:
+                if isinstance(form, str) and re.compile(f"(?:{form})").groupindex:
+                    raise re.error("it has named groups")
+            except re.error as error:
+                raise ValueError(f"fields.{name} is not a usable expression: {error}") from None
+        return self
+
+
+def built_in() -> dict[str, Path]:
+    """The layouts that come with corpuskit, by name."""
+    return {path.stem: path for path in sorted(Path(__file__).with_name("layouts").glob("*.toml"))}
+
+
+def load_layout(layout: str | PathLike[str]) -> Layout:
+    """A built-in layout by name, or a TOML file."""
+    path = built_in().get(str(layout), Path(layout))
+    if path.suffix.lower() != ".toml" and not path.is_file():
+        raise UnknownNameError("layout", str(layout), [*built_in(), "or a .toml file"])
+    from corpuskit.formats.table import read_text
+
+    try:
+        settings = tomllib.loads(read_text(path, most_bytes=_MOST_BYTES))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        hint = " Write patterns with /, and expressions in 'single quotes'." * ("\\" in str(error))
+        raise FileError(path, f"this is not valid TOML: {error}.{hint}") from error
+    name = path.resolve().parent.name if path.name.lower() == OWN_FILE else path.stem
+    try:
+        return Layout.model_validate({"name": name, **settings})
+    except ValidationError as error:
+        problems = (
+            ": ".join(filter(None, [".".join(map(str, one["loc"])), one["msg"]]))
+            for one in error.errors()
+        )
+        cause = "; ".join(problems).replace("Value error, ", "")
+        raise FileError(path, f"{cause}.") from error

@@ -1,0 +1,111 @@
+"""Labels from the metadata sheets that lie among the recordings."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from pathlib import Path
+
+from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS, column_name
+from corpuskit.errors import FileError, UsageError, listing
+from corpuskit.formats.table import find_column, loose_key, read_table
+from corpuskit.ingest.checks.finding import Finding
+from corpuskit.ingest.layout import RESERVED, Layout, Sheet
+from corpuskit.ingest.patterns import Patterns
+from corpuskit.ingest.take import Leftover, SourceFile, Take
+
+
+def apply_sheets(
+    root: Path,
+    layout: Layout,
+    patterns: Patterns,
+    sheets: list[tuple[str, SourceFile]],
+    takes: list[Take],
+) -> list[Leftover]:
+    """Give each take the cells of its row. A sheet serves the takes in and under its folder.
+
+    Returns the rows that describe no take.
+    """
+    if layout.sheet is None or (layout.sheet.optional and not sheets):
+        return []
+    if not sheets:
+        raise UsageError(
+            f"The layout names the sheet {listing(layout.sheet.file)}, but {root} has none."
+        )
+    leftovers = []
+    served: set[str] = set()
+    described: set[str] = set()
+    for folder, file in sorted(sheets, key=lambda one: len(one[0])):
+        under = [take for take in takes if not folder or f"{take.folder}/".startswith(f"{folder}/")]
+        served.update(take.id for take in under)
+        for row, key, targets, cells in _rows(file, layout.sheet, under):
+            if not targets:
+                leftovers.append(
+                    Leftover(f"{file.name}, row {row}", f"no recording is called {key!r}.")
+                )
+            for take in targets:
+                described.add(take.id)
+                for name, cell in cells.items():
+                    take.labels[name] = patterns.meaning(name, cell) or take.labels.get(name)
+    for take in takes:
+        if take.id in served and take.id not in described:
+            message = "The metadata sheet has no row for it."
+            take.findings.append(Finding(next(iter(take.files)), "metadata", "warning", message))
+    return leftovers
+
+
+def _rows(
+    file: SourceFile, sheet: Sheet, takes: list[Take]
+) -> list[tuple[int, str, list[Take], dict[str, str]]]:
+    usual = {"id": ID_COLUMNS, "speaker": SPEAKER_COLUMNS}.get(sheet.by, (sheet.by,))
+    keys = (sheet.key,) if sheet.key else usual
+    table = read_table(file.path, keys=keys, encoding=sheet.encoding)
+    headings = {}
+    for name, choices in [
+        ("", keys),
+        *((name, (heading,)) for name, heading in sheet.columns.items()),
+    ]:
+        if (heading := find_column(table, choices)) is None:
+            raise FileError(
+                file.path,
+                f"it has no column called {' or '.join(choices[:2])}. Its columns: {listing(table, 12)}.",
+            )
+        headings[heading] = name
+    table = table.rename(columns=lambda heading: headings.get(heading, column_name(heading)))
+    if table.columns.has_duplicates:
+        raise FileError(
+            file.path, f"two columns give the {table.columns[table.columns.duplicated()][0]}."
+        )
+    table = table.drop(columns=["id", *RESERVED], errors="ignore")
+
+    exact: dict[str, list[Take]] = defaultdict(list)
+    loose: dict[str, list[Take]] = defaultdict(list)
+    for take in takes:
+        names = {take.id, *(one.name for one in take.files.values())}
+        names = names if sheet.by == "id" else {take.labels.get(sheet.by) or take.id}
+        for index, spellings in ((exact, names), (loose, set(map(loose_key, names)))):
+            for spelling in spellings:
+                index[spelling].append(take)
+    rows = []
+    first: dict[str, tuple[int, dict[str, str]]] = {}
+    for row, cells in table.to_dict("index").items():
+        key = cells.pop("")
+        targets = exact.get(key) or loose.get(loose_key(key), [])
+        if sheet.by == "id" and len(targets) > 1:
+            # Sweep numbers repeat between sittings; the row's own speaker or sitting may settle it.
+            fitting = [
+                t
+                for t in targets
+                if any(cells.get(n, 0) == t.labels.get(n) for n in ("sitting", "speaker"))
+            ]
+            if len(fitting) != 1:
+                choices = listing(take.id for take in targets)
+                raise FileError(
+                    file.path, f"in row {row}, {key!r} could be {choices}. Write the whole id."
+                )
+            targets = fitting
+        if targets and first.setdefault(targets[0].id, (row, cells))[1] != cells:
+            raise FileError(
+                file.path, f"rows {first[targets[0].id][0]} and {row} disagree about {key!r}."
+            )
+        rows.append((row, key, targets, cells))
+    return rows

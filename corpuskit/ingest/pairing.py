@@ -1,0 +1,115 @@
+"""Find each take's EGG file by its sound, for devices that name their files in their own way."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+from corpuskit.errors import FileError
+from corpuskit.formats.audio import read_audio
+from corpuskit.ingest.channels import audio_channel, split_channels
+from corpuskit.ingest.layout import Layout
+from corpuskit.ingest.take import Leftover, SourceFile, Take
+from corpuskit.signals.align import match
+from corpuskit.signals.correlation import search
+from corpuskit.signals.egg import low_share
+from corpuskit.signals.sound import Sound
+
+# The search only shortlists: true pairs score over 17, most unrelated ones under 10.
+_WORTH_A_LOOK = 12.0
+_MARGIN_S = 0.1
+_LONG_FILE_S = 10.0
+
+
+def pair_by_sound(
+    takes: list[Take],
+    files: list[SourceFile],
+    taken: set[str],
+    layout: Layout,
+    advance: Callable[[float], None],
+) -> list[Leftover]:
+    """Give each take the file that holds its sound, and return the files that are left over.
+
+    ``taken`` names the files that other takes already use. A take that matches nothing gets the
+    unused file with its number, if there is one, so that screening can say what is wrong with it.
+    """
+    files = sorted(files, key=lambda file: (_number(file.name), file.name))
+    pool = _Pool()
+    places: dict[str, tuple[float, float]] = {}
+    last = -1
+    for take in takes:
+        advance(1)
+        if (mic := _microphone(take, layout)) is None:
+            continue
+        # Files are recorded in order, so the right one is usually the first or second tried.
+        order = sorted(range(len(files)), key=lambda i: (i != last + 1, abs(i - last)))
+        for i in order:
+            if (offset := pool.locate(mic, files[i])) is not None:
+                take.files["egg"], last = files[i], i
+                places[take.id] = (offset - _MARGIN_S, offset + mic.duration + _MARGIN_S)
+                break
+    uses = Counter([*taken, *(take.files["egg"].name for take in takes if take.id in places)])
+    for take in takes:
+        if take.id in places:
+            file, (start, stop) = take.files["egg"], places[take.id]
+            spare = pool.sketches(file)[0].duration - (stop - start)
+            if spare > _LONG_FILE_S or (uses[file.name] > 1 and spare > stop - start):
+                take.egg_window = (start, stop)
+            continue
+        number = _number(next(iter(take.files.values())).name)
+        namesakes = [file for file in files if _number(file.name) == number and not uses[file.name]]
+        if len(namesakes) == 1:
+            take.files["egg"] = namesakes[0]
+            uses[namesakes[0].name] += 1
+    unused = [file for file in files if not uses[file.name]]
+    return [
+        Leftover(file.name, "its sound matches no recording of the microphone.")
+        if pool.sketches(file)
+        else Leftover(file.name, pool.unreadable[file.name], unreadable=True)
+        for file in unused
+    ]
+
+
+class _Pool:
+    """Keeps a small sketch of each file, and the samples of only the last two."""
+
+    def __init__(self) -> None:
+        self.unreadable: dict[str, str] = {}
+        self.sketches = cache(self._sketch)
+        self._channels = lru_cache(2)(lambda file: split_channels(*read_audio(file.path)))
+
+    def _sketch(self, file: SourceFile) -> list[Sound]:
+        try:
+            return [channel.reduced() for channel in self._channels(file)]
+        except FileError as error:
+            self.unreadable[file.name] = error.cause
+            return []
+
+    def locate(self, mic: Sound, file: SourceFile) -> float | None:
+        """Where the microphone's sound starts in the file, if it is there."""
+        sketches = self.sketches(file)
+        for index in sorted(range(len(sketches)), key=lambda i: low_share(sketches[i])):
+            lead = search(mic, sketches[index])
+            if lead.score >= _WORTH_A_LOOK:
+                channel = self._channels(file)[index]
+                region, origin = channel.between(lead.offset - 1, lead.offset + mic.duration + 1)
+                if (found := match(mic, region)).ok:
+                    return float(origin + found.offset)
+        return None
+
+
+def _microphone(take: Take, layout: Layout) -> Sound | None:
+    if "audio" not in take.files:
+        return None
+    try:
+        channels = split_channels(*read_audio(take.files["audio"].path))
+        return channels[audio_channel(channels, layout.audio.channel, with_egg=False)]
+    except (FileError, IndexError):
+        return None  # Reading the take will name the cause.
+
+
+def _number(name: str) -> int:
+    numbers = re.findall(r"\d{1,18}", name.rpartition("/")[2].rpartition(".")[0])
+    return int(numbers[-1]) if numbers else -1

@@ -1,0 +1,120 @@
+"""Read a file's stream, id and labels from its path, by a layout's patterns."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from corpuskit.formats import audio, ema, table, video
+from corpuskit.ingest.layout import FOLDER_FIELDS, PLACEHOLDER, Layout
+
+_SUFFIXES = {
+    "audio": audio.SUFFIXES,
+    "ema": ema.SUFFIXES,
+    "egg": audio.SUFFIXES,
+    "video": video.SUFFIXES,
+    "sheet": table.SUFFIXES,
+}
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A file that fits a pattern."""
+
+    path: str
+    """Relative to the source, with forward slashes."""
+    kind: str
+    """A stream, "sheet" or "ignore"."""
+    rank: tuple[int, int]
+    """Of two files for one place, the lower rank is used: by pattern, then by extension."""
+    folder: str
+    """The part of the path before the pattern."""
+    codes: dict[str, str]
+
+
+class Patterns:
+    """A layout's patterns, compiled. Letter case is ignored, and any folders may come first."""
+
+    def __init__(self, layout: Layout, source_name: str) -> None:
+        self._layout = layout
+        self._source_name = source_name
+        self._spelled = cache(self._spell)
+        written = [
+            (kind, rank, pattern.replace("\\", "/").removeprefix("./"))
+            for kind in ("audio", "ema", "egg", "video", "sheet", "ignore")
+            for rank, pattern in enumerate(
+                layout.patterns(kind)
+                if kind != "sheet"
+                else layout.sheet.file
+                if layout.sheet
+                else []
+            )
+        ]
+        # The most particular first, so that `*` takes only what no other pattern wants.
+        written.sort(key=lambda one: (one[0] != "ignore", -one[2].count("/"), one[2] == "*"))
+        self._compiled = [
+            (kind, rank, self._compile(kind, text), text) for kind, rank, text in written
+        ]
+
+    def match(self, path: str) -> list[Hit]:
+        """What a file is. It is two things only if audio and EGG share a pattern."""
+        hits: list[Hit] = []
+        first = None
+        for kind, rank, expression, text in self._compiled:
+            if first in (None, text) and (found := expression.fullmatch(path)):
+                first, groups = text, found.groupdict()
+                folder, suffix = groups.pop("_before") or "", groups.pop("_suffix", "").lower()
+                order = _SUFFIXES[kind].index(suffix) if suffix else 0
+                codes = {name: self._spelled(name, code) for name, code in groups.items()}
+                hits.append(Hit(path, kind, (rank, order), folder, codes))
+        return hits
+
+    def id(self, hit: Hit) -> str:
+        return self._fill(self._layout.id, hit.folder, hit.codes)
+
+    def labels(self, hits: list[Hit]) -> dict[str, str]:
+        """The fields of one utterance's files with their codes looked up, then the layout's labels."""
+        codes = {name: code for hit in reversed(hits) for name, code in hit.codes.items()}
+        values = {name: self.meaning(name, code) for name, code in codes.items()}
+        values["id"] = self.id(hits[0])
+        for name, template in self._layout.labels.items():
+            values[name] = self._fill(template, hits[0].folder, values)
+        return {name: value for name, value in values.items() if name not in FOLDER_FIELDS}
+
+    def meaning(self, field: str, code: str) -> str:
+        """What a code stands for, if the field has a table of codes."""
+        form = self._layout.fields.get(field)
+        return form.get(self._spelled(field, code), code) if isinstance(form, dict) else code
+
+    def _fill(self, template: str, folder: str, values: dict[str, str]) -> str:
+        parts = (folder or self._source_name).split("/")
+        known = {"folder": "_".join(parts), "top": parts[0], **values}
+        return PLACEHOLDER.sub(lambda found: known.get(found[1], ""), template)
+
+    def _spell(self, field: str, code: str) -> str:
+        """A code in the letter case that the layout gives it."""
+        form = self._layout.fields.get(field)
+        if isinstance(form, dict):
+            alike = (key for key in form if key.lower() == code.lower())
+            return code if code in form else next(alike, code)
+        cases = (code, code.upper(), code.lower())
+        return next((one for one in cases if form is None or re.fullmatch(form, one)), code)
+
+    def _compile(self, kind: str, pattern: str) -> re.Pattern[str]:
+        parts, seen = ["(?:(?P<_before>.*)/)?"], set()
+        for piece in re.split(r"(\{[^\W\d_]\w*\}|\*)", pattern):
+            if piece == "*":
+                parts.append(".*" if kind == "ignore" and pattern.endswith("/*") else "[^/]*?")
+            elif not (field := PLACEHOLDER.fullmatch(piece)):
+                parts.append(re.escape(piece))
+            elif field[1] in seen:
+                parts.append(f"(?P={field[1]})")
+            else:
+                seen.add(field[1])
+                form = self._layout.fields.get(field[1], "[^/]+?")
+                choices = "|".join(map(re.escape, form)) if isinstance(form, dict) else form
+                parts.append(f"(?P<{field[1]}>{choices})")
+        if kind != "ignore" and not pattern.lower().endswith(_SUFFIXES[kind]):
+            parts.append(f"(?P<_suffix>{'|'.join(map(re.escape, _SUFFIXES[kind]))})")
+        return re.compile("".join(parts), re.IGNORECASE | re.DOTALL)

@@ -1,0 +1,144 @@
+"""Decide which takes are new or changed, and divide them into jobs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from corpuskit.errors import FileError, UsageError
+from corpuskit.files import digest
+from corpuskit.ingest.find import Found
+from corpuskit.ingest.pairing import pair_by_sound
+from corpuskit.ingest.screen import read_recording
+from corpuskit.ingest.take import Leftover, Take
+from corpuskit.ingest.walk import storable
+from corpuskit.progress import progress
+from corpuskit.store.shard import Stored
+
+# Part of every signature: raise it when a check or the alignment changes, to screen again.
+_REVISION = 1
+_SHARD_BYTES = 48 << 20
+_SHARD_TAKES = 1000
+
+
+def pending_takes(
+    found: Found, stored: Mapping[str, pd.DataFrame]
+) -> tuple[list[Take], list[Leftover]]:
+    """The takes whose files, labels or layout differ from the corpus's, and unpaired EGG files."""
+    root = storable(str(found.root))
+    settings = digest(str(_REVISION), root, found.layout.model_dump_json())
+    utterances = stored["utterances"]
+    spelled = dict(
+        zip(utterances["id"].str.casefold().tolist(), utterances["id"].tolist(), strict=True)
+    )
+    for take in found.takes:
+        take.id = spelled.get(take.id.casefold(), take.id)
+    known = utterances[utterances["id"].isin([take.id for take in found.takes])]
+    signatures = set(known["signature"].tolist())
+    leftovers = _pair_loose_egg(found, stored["streams"], settings, signatures)
+    for take in found.takes:
+        take.signature = _signature(take, settings)
+    pending = [take for take in found.takes if take.signature not in signatures]
+    _recall({take.id: take for take in pending}, stored)
+    return pending, leftovers
+
+
+def _signature(take: Take, settings: str) -> str:
+    files = sorted((stream, file.name, file.stamp) for stream, file in take.files.items())
+    notes = [finding.message for finding in take.findings]
+    return digest(settings, repr((take.id, take.labels, files, notes)))
+
+
+def _pair_loose_egg(
+    found: Found, streams: pd.DataFrame, settings: str, signatures: set[str]
+) -> list[Leftover]:
+    """Pair by sound, except for takes whose earlier pairing still stands."""
+    if not found.loose_egg:
+        return []
+    earlier = streams[streams["stream"] == "egg"].set_index("utterance")
+    sources, aligned = earlier["source"].to_dict(), earlier["offset"].notna().to_dict()
+    files = {file.name: file for folder in found.loose_egg.values() for file in folder}
+    unpaired: dict[str, list[Take]] = defaultdict(list)
+    taken = set()
+    for take in found.takes:
+        if (file := files.get(sources.get(take.id, ""))) and aligned[take.id]:
+            if _signature(replace(take, files={**take.files, "egg": file}), settings) in signatures:
+                take.files["egg"] = file
+                taken.add(file.name)
+                continue
+        unpaired[take.folder].append(take)
+    leftovers = []
+    with progress(
+        "Pairing EGG files", sum(len(unpaired[one]) for one in found.loose_egg)
+    ) as advance:
+        for folder, loose in found.loose_egg.items():
+            leftovers += pair_by_sound(unpaired[folder], loose, taken, found.layout, advance)
+    return leftovers
+
+
+def _recall(takes: dict[str, Take], stored: Mapping[str, pd.DataFrame]) -> None:
+    """Tell each take what the corpus holds under its id."""
+    streams = stored["streams"][stored["streams"]["utterance"].isin(list(takes))]
+    recordings = stored["recordings"][stored["recordings"]["recording"].isin(streams["recording"])]
+    places = {row["recording"]: Stored(**row) for row in recordings.to_dict("records")}
+    for row in streams.astype(object).where(streams.notna(), None).to_dict("records"):
+        takes[row["utterance"]].earlier[row["stream"]] = (row, places.get(row["recording"]))
+    utterances = stored["utterances"].drop(columns=["duration", "signature"])
+    for row in utterances[utterances["id"].isin(list(takes))].to_dict("records"):
+        take = takes[row.pop("id")]
+        if take.earlier.keys() - take.files.keys():
+            # Only part of the take is here, and maybe not the part that its labels came from.
+            take.labels = {
+                name: value for name, value in row.items() if pd.notna(value)
+            } | take.labels
+
+
+def refuse_namesakes(found: Found, takes: list[Take]) -> None:
+    """Ids made from a folder's name collide when two sittings' folders are both called "day1"."""
+    root = storable(str(found.root))
+    by_folder: dict[str, list[Take]] = defaultdict(list)
+    for take in takes if found.layout.ids_from_folders else ():
+        if take.earlier and all(row["root"] != root for row, _ in take.earlier.values()):
+            by_folder[take.folder].append(take)
+    for namesakes in by_folder.values():
+        if not any(_shares_a_recording(take, found) for take in namesakes):
+            take = namesakes[0]
+            row, _ = next(iter(take.earlier.values()))
+            raise UsageError(
+                f"The corpus already has a {take.id}, from {Path(row['root'], row['source'])}, and "
+                f"{found.root} holds other recordings under the same ids. If it is another sitting, "
+                "rename its folder. If these are retakes, add --replace."
+            )
+
+
+def _shares_a_recording(take: Take, found: Found) -> bool:
+    for stream in ("audio", "ema"):
+        with suppress(FileError, KeyError):
+            if (
+                take.earlier[stream][0]["recording"]
+                == read_recording(stream, take.files[stream], found.layout).hash
+            ):
+                return True
+    return False
+
+
+def divide(takes: list[Take]) -> list[list[Take]]:
+    """Groups of about a shard's size. Takes that share an EGG file stay together."""
+    sharing: dict[str, list[Take]] = defaultdict(list)
+    for take in takes:
+        sharing[take.files["egg"].name if take.egg_window else take.id].append(take)
+    groups: list[list[Take]] = []
+    size = _SHARD_BYTES
+    for together in sharing.values():
+        if size >= _SHARD_BYTES or len(groups[-1]) >= _SHARD_TAKES:
+            groups.append([])
+            size = 0
+        groups[-1] += together
+        files = {file for take in together for name, file in take.files.items() if name != "video"}
+        size += sum(file.size for file in files)
+    return groups

@@ -1,0 +1,187 @@
+"""Ingest a folder, or only check it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from corpuskit.dataset.catalog import FINDING_COLUMNS
+from corpuskit.dataset.corpus import Corpus
+from corpuskit.errors import UsageError
+from corpuskit.ingest.find import Found, find
+from corpuskit.ingest.merge import TABLES, Tables, merge
+from corpuskit.ingest.plan import divide, pending_takes, refuse_namesakes
+from corpuskit.ingest.screen import Job, screen
+from corpuskit.ingest.take import Leftover, Screened, Take
+from corpuskit.ingest.walk import storable
+from corpuskit.parallel import run_jobs
+from corpuskit.progress import progress
+from corpuskit.store.location import named_folder
+from corpuskit.store.tables import frame
+from corpuskit.store.writer import Writer, writing
+
+__all__ = ["Checked", "Ingested", "check_folder", "ingest_folder"]
+
+_COMMIT_EVERY_S = 5.0
+
+
+@dataclass(frozen=True)
+class Checked:
+    """What ``check_folder`` found."""
+
+    layout: str
+    utterances: pd.DataFrame
+    findings: pd.DataFrame
+    leftovers: pd.DataFrame
+    """Files that are in no utterance: source, cause, and whether they were unreadable."""
+
+
+@dataclass(frozen=True)
+class Ingested:
+    """What ``ingest_folder`` did. The counts are of utterances."""
+
+    corpus: Corpus
+    layout: str
+    added: int
+    changed: int
+    unchanged: int
+    leftovers: pd.DataFrame
+    """Files that are in no utterance: source, cause, and whether they were unreadable."""
+
+
+def check_folder(
+    source: str | PathLike[str],
+    *,
+    layout: str | PathLike[str] | None = None,
+    workers: int | None = None,
+) -> Checked:
+    """Pair, align and screen a folder's recordings as ``ingest_folder`` does, and store nothing."""
+    found = find(source, layout)
+    empty = {name: frame(name) for name in TABLES}
+    takes, unpaired = pending_takes(found, empty)
+    screened = Screened()
+    for part in _screen(found, takes, workers, None):
+        screened.extend(part)
+    tables = merge(empty, screened)
+    return Checked(
+        found.layout.name,
+        tables["utterances"].drop(columns="signature").set_index("id"),
+        tables["findings"][FINDING_COLUMNS],
+        _leftovers(found, unpaired + screened.unreadable).drop(columns="root"),
+    )
+
+
+def ingest_folder(
+    source: str | PathLike[str],
+    *,
+    layout: str | PathLike[str] | None = None,
+    name: str | None = None,
+    out: str | PathLike[str] | None = None,
+    replace: bool = False,
+    workers: int | None = None,
+) -> Ingested:
+    """Add what is new or changed in a folder to a corpus, which is made if need be.
+
+    ``layout`` is a built-in name or a TOML file; without it the folder is recognised. The corpus
+    is the folder ``out``, or is called ``name``, or else after the layout. ``replace`` lets
+    another folder's recordings replace stored ones whose ids came from a folder of the same name.
+    """
+    if name and out:
+        raise UsageError("Give the corpus a name or a folder, not both.")
+    found = find(source, layout)
+    folder = Path(out).expanduser() if out else named_folder(name or found.layout.name)
+    with writing(folder.resolve()) as writer:
+        if writer.manifest.utterances and writer.manifest.synthetic != found.layout.synthetic:
+            raise UsageError(
+                f"{folder} cannot hold both synthetic and real recordings. Choose another name."
+            )
+        before = {table: writer.table(table) for table in TABLES}
+        takes, unpaired = pending_takes(found, before)
+        if not replace:
+            refuse_namesakes(found, takes)
+        after, leftovers = _store(writer, found, before, takes, unpaired, workers)
+        corpus = Corpus(writer.folder, writer.manifest)
+    ids = [take.id for take in takes]
+    old, new = _contents(before, ids), _contents(after, ids)
+    changed = sum(new[id] != old[id] for id in old)
+    unchanged = len(found.takes) - len(takes) + len(old) - changed
+    return Ingested(corpus, found.layout.name, len(new) - len(old), changed, unchanged, leftovers)
+
+
+def _store(
+    writer: Writer,
+    found: Found,
+    tables: Tables,
+    takes: list[Take],
+    unpaired: list[Leftover],
+    workers: int | None,
+) -> tuple[Tables, pd.DataFrame]:
+    """Screen the takes, with a commit every few seconds, so that a rerun has little to redo."""
+    root = storable(str(found.root))
+    others = [one for one in writer.manifest.unfinished if one != root and Path(one).is_dir()]
+    waiting, problems = Screened(), list(unpaired)
+
+    def commit(extra: Tables, unfinished: list[str]) -> None:
+        size, synthetic = len(tables["utterances"]), found.layout.synthetic
+        writer.commit(tables | extra, utterances=size, synthetic=synthetic, unfinished=unfinished)
+
+    due = time.monotonic() + _COMMIT_EVERY_S
+    with closing(_screen(found, takes, workers, writer)) as parts:
+        for part in parts:
+            for shard in {row["shard"] for row in part.rows["recordings"]}:
+                writer.accept_shard(shard)
+            waiting.extend(part)
+            problems += part.unreadable
+            if (started := time.monotonic()) > due and waiting.rows.get("utterances"):
+                tables, waiting = merge(tables, waiting), Screened()
+                commit({}, [*others, root])
+                # A commit rewrites the tables, so a large corpus commits less often.
+                due = time.monotonic() + max(_COMMIT_EVERY_S, 50 * (time.monotonic() - started))
+    tables = merge(tables, waiting) if takes else tables
+    leftovers = _leftovers(found, problems)
+    if tables["utterances"].empty:
+        causes = "".join(f"\n  {one.source}: {one.cause}" for one in problems[:10])
+        raise UsageError(f"No recording in {found.root} could be read.{causes}")
+    earlier = writer.table("leftovers")
+    commit({"leftovers": pd.concat([earlier[earlier["root"] != root], leftovers])}, others)
+    return tables, leftovers.drop(columns="root")
+
+
+def _screen(
+    found: Found, takes: list[Take], workers: int | None, writer: Writer | None
+) -> Generator[Screened, None, None]:
+    places = (writer.folder, writer.scratch) if writer else (None, None)
+    jobs = [Job(storable(str(found.root)), found.layout, group, *places) for group in divide(takes)]
+    with (
+        progress("Screening", len(takes)) as advance,
+        closing(run_jobs(screen, jobs, workers=workers)) as results,
+    ):
+        for job, result in zip(jobs, results, strict=True):
+            advance(len(job.takes))
+            yield result
+
+
+def _leftovers(found: Found, more: list[Leftover]) -> pd.DataFrame:
+    ordered = sorted({*found.leftovers, *more}, key=lambda one: (not one.unreadable, one.source))
+    return frame("leftovers", ({"root": storable(str(found.root)), **vars(one)} for one in ordered))
+
+
+def _contents(tables: Tables, ids: list[str]) -> dict[str, set[object]]:
+    """By id, the recordings and labels whose change makes an utterance "changed"."""
+    utterances = tables["utterances"].drop(columns="signature").set_index("id")
+    rows = utterances[utterances.index.isin(ids)].to_dict("index")
+    contents: dict[str, set[object]] = {
+        id: {pair for pair in row.items() if pair[1] == pair[1]} for id, row in rows.items()
+    }
+    streams = tables["streams"][tables["streams"]["utterance"].isin(ids)]
+    for id, recording in zip(
+        streams["utterance"].tolist(), streams["recording"].tolist(), strict=True
+    ):
+        contents[id].add(recording)
+    return contents

@@ -1,0 +1,69 @@
+"""What passes between the steps of an ingest."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from corpuskit.ingest.checks.finding import Finding
+from corpuskit.store.shard import Stored
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    """A file under the source folder."""
+
+    name: str
+    """Relative to the source, with forward slashes, fit to store and to show."""
+    path: Path
+    size: int
+    stamp: str
+    """Changes whenever the file may have."""
+
+
+@dataclass(frozen=True)
+class Leftover:
+    """A file, or a row of a sheet, that is in no utterance."""
+
+    source: str
+    cause: str
+    unreadable: bool = False
+
+
+@dataclass
+class Take:
+    """The files of one utterance, before they are read."""
+
+    id: str
+    folder: str
+    labels: dict[str, str | None]
+    files: dict[str, SourceFile]
+    findings: list[Finding] = field(default_factory=list)
+    egg_window: tuple[float, float] | None = None
+    """Its part, in seconds, of an EGG file that holds other utterances too."""
+    earlier: dict[str, tuple[Row, Stored | None]] = field(default_factory=dict)
+    """What the corpus already holds under this id, by stream."""
+    signature: str = ""
+
+    @property
+    def sitting(self) -> str:
+        return self.labels["sitting"] or ""
+
+
+@dataclass
+class Screened:
+    """Rows for the corpus's tables, by table name, and the files that could not be read."""
+
+    rows: dict[str, list[Row]] = field(default_factory=dict)
+    unreadable: list[Leftover] = field(default_factory=list)
+
+    def add(self, table: str, *rows: Row) -> None:
+        self.rows.setdefault(table, []).extend(rows)
+
+    def extend(self, other: Screened) -> None:
+        for table, rows in other.rows.items():
+            self.add(table, *rows)
+        self.unreadable += other.unreadable

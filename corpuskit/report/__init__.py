@@ -1,0 +1,1 @@
+"""The kit that reports are made from: one page frame, and one look for figures."""

@@ -1,0 +1,69 @@
+"""One look for every figure, without touching matplotlib's global settings."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+__all__ = ["FAULT", "INK", "MUTED", "SENSOR_COLOURS", "data_url", "picture", "styled", "waveform"]
+
+INK, MUTED, FAULT = "#2b5d8a", "#9aa5b1", "#c2362b"
+SENSOR_COLOURS = (
+    *("#0072b2", "#56b4e9", "#009e73", "#8fbf4d", "#7b4fa3", "#cc79a7", "#e69f00"),
+    *("#5c5c5c", "#8c564b", "#17becf", "#bcbd22", "#aec7e8"),
+)
+
+_COLUMNS = 1200
+_STYLE: Any = {
+    "figure.constrained_layout.use": True,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#7b8794",
+    "axes.xmargin": 0.01,
+    "legend.frameon": False,
+    "text.parse_math": False,  # A $ in a user's label stays a $.
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in the project's style."""
+    with mpl.rc_context(_STYLE):
+        yield
+
+
+def waveform(ax: Axes, time: NDArray[Any], values: NDArray[Any], *, colour: str = INK) -> None:
+    """A signal; if it has far more samples than pixels, the band between its extremes."""
+    if len(values) < 8 * _COLUMNS:
+        ax.plot(time, values, color=colour, linewidth=0.8)
+        return
+    edges = np.linspace(0, len(values), _COLUMNS, endpoint=False).astype(int)
+    low, high = np.minimum.reduceat(values, edges), np.maximum.reduceat(values, edges)
+    ax.fill_between(time[edges], low, high, color=colour, linewidth=0.5)
+
+
+def data_url(data: bytes, kind: str) -> str:
+    """Bytes as an address, so that a page needs no other file."""
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"
+
+
+def picture(figure: Figure, *, dpi: int = 110) -> str:
+    """A figure as an address for ``<img>``."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format="webp", dpi=dpi, pil_kwargs={"quality": 85, "method": 1})
+    return data_url(buffer.getvalue(), "image/webp")

@@ -1,0 +1,140 @@
+"""Tell an electroglottograph's channel from a microphone's, from hum and from hiss.
+
+Sound carries the vocal tract's formants as they move. An EGG carries the voice's period and no
+formants. Hum and hiss carry neither.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import scipy.fft
+from numpy.typing import NDArray
+
+from corpuskit.signals.correlation import shared_frames
+from corpuskit.signals.sound import BIN_HZ, FRAME_S, SKETCH_RATE, Sound
+
+__all__ = ["Resemblance", "closing_skew", "low_share", "resemblances"]
+
+_LOUD_FRAMES = 48
+_QUIET_FRAMES = 8
+_BAND_BINS = 16
+_FORMANTS_HZ = (400, 3600)
+_HARMONICS_HZ = (70, 1200)
+_PITCH_HZ = (60, 700)
+_LAG_STEPS = 320
+_FEWEST_VOICED = 5
+_TINY = np.float32(1e-20)
+
+
+@dataclass(frozen=True)
+class Resemblance:
+    """What a channel has in common with the microphone."""
+
+    formants: float
+    """How alike the spectral envelopes move: 1 for a copy, near 0 for an EGG."""
+    voicing: float
+    """Share of the voiced frames in which the channel has the voice's period. NaN without any."""
+
+
+def resemblances(
+    mic: Sound, channels: list[Sound], offset: float, drift: float
+) -> list[Resemblance]:
+    """Compare each channel of an aligned recording with the microphone."""
+    centres = shared_frames(mic, channels[0], offset, drift, most=_LOUD_FRAMES)
+    if len(centres) < _FEWEST_VOICED:
+        return [Resemblance(0.0, np.nan)] * len(channels)
+    loud = min(_LOUD_FRAMES, len(centres))
+    centres = np.concatenate([centres[:loud], centres[-_QUIET_FRAMES:]])
+    bins = int(min(_FORMANTS_HZ[1], 0.47 * mic.rate, 0.47 * channels[0].rate) / BIN_HZ)
+    spectra = [mic.spectra(centres, bins)[0]]
+    spectra += [channel.spectra(centres * (1 + drift) + offset, bins)[0] for channel in channels]
+    power = np.abs(np.stack(spectra)) ** 2
+    level = power[0, :, int(_HARMONICS_HZ[0] / BIN_HZ) :].sum(axis=1)
+    pauses = loud + np.flatnonzero(level[loud:] < level.max() / 100)
+    speech = power[:, np.flatnonzero(level[:loud] > level.max() / 300)]
+    periodicity = _periodicity(speech, power[:, pauses])
+    voiced = periodicity[0] > 0.7
+    if voiced.sum() < _FEWEST_VOICED:
+        return [Resemblance(one, np.nan) for one in _formant_likeness(power[:, :loud]).tolist()]
+    # Voiced frames only: between vowels and fricatives, an EGG's spectrum changes too.
+    formants = _formant_likeness(speech[:, voiced])
+    voicing = (periodicity[1:, voiced] > 0.5).mean(axis=1)
+    return [Resemblance(*both) for both in zip(formants.tolist(), voicing.tolist(), strict=True)]
+
+
+def _formant_likeness(power: NDArray[np.float32]) -> NDArray[np.float32]:
+    first = int(_FORMANTS_HZ[0] / BIN_HZ)
+    count = (power.shape[2] - first) // _BAND_BINS
+    bands = power[:, :, first : first + count * _BAND_BINS]
+    envelope = np.log(bands.reshape(*power.shape[:2], count, _BAND_BINS).sum(axis=3) + _TINY)
+    # Without the device's colouring, and without level, tilt and bend, which the voice source
+    # gives to the EGG as well, only the vocal tract is left.
+    envelope -= envelope.mean(axis=1, keepdims=True)
+    detail = (envelope @ _detrending(count)).reshape(len(power), -1)
+    # Concordance, not correlation: the faint ripple that an EGG shares must count for little.
+    size = np.einsum("ij,ij->i", detail, detail) + np.float32(1e-3)
+    likeness: NDArray[np.float32] = 2 * (detail[1:] @ detail[0]) / (size[1:] + size[0])
+    return likeness
+
+
+@cache
+def _detrending(count: int) -> NDArray[np.float32]:
+    basis = np.linalg.qr(np.vander(np.linspace(-1, 1, count), 3))[0]
+    return np.asarray(np.eye(count) - basis @ basis.T, dtype=np.float32)
+
+
+def _periodicity(speech: NDArray[np.float32], pauses: NDArray[np.float32]) -> NDArray[np.float64]:
+    """For each signal and frame, its autocorrelation at the first signal's pitch period."""
+    low, high = (round(hz / BIN_HZ) for hz in _HARMONICS_HZ)
+    bins = np.arange(high, dtype=np.float32)
+    power = speech[:, :, :high] * (bins >= low)
+    heard = power
+    if pauses.shape[1]:
+        # What goes on through speech and pauses is hum, however close to the voice's pitch.
+        steady = np.minimum(pauses[:, :, :high].min(axis=1), power.min(axis=1, initial=np.inf))
+        heard = np.maximum(power - 2 * steady[:, None], 0)
+    shortest, longest = (round(_LAG_STEPS / FRAME_S / hz) for hz in reversed(_PITCH_HZ))
+    # Flattened, or one strong formant passes for the pitch.
+    magnitude = np.sqrt(heard[0])
+    ripple = magnitude / (magnitude @ _smoothing(high) + _TINY) - 1
+    lagged = scipy.fft.irfft(ripple, _LAG_STEPS)[:, shortest:longest]
+    period = shortest + lagged.argmax(axis=1)
+    harmonic = np.outer(period / _LAG_STEPS, bins).astype(np.float32)
+    # The larynx's slow movement outweighs its vibration many times: look from the pitch upward.
+    weight = (harmonic > 0.7) * bins
+    comb = (heard * (weight * np.cos(2 * np.pi * harmonic))).sum(axis=2)
+    return np.asarray(comb / ((power * weight).sum(axis=2) + _TINY) / _window_overlap()[period])
+
+
+@cache
+def _smoothing(bins: int) -> NDArray[np.float32]:
+    apart_hz = np.abs(np.subtract.outer(np.arange(bins), np.arange(bins))) * BIN_HZ
+    weight = np.maximum(1 - apart_hz / 400, 0)
+    return np.asarray(weight / weight.sum(axis=0), dtype=np.float32)
+
+
+@cache
+def _window_overlap() -> NDArray[np.float64]:
+    """Autocorrelation of the frame's window, which is what a perfectly periodic signal reaches."""
+    window = np.hanning(_LAG_STEPS)
+    overlap = np.correlate(window, window, "full")[_LAG_STEPS - 1 :]
+    return np.asarray(overlap / overlap[0])
+
+
+def low_share(sound: Sound) -> float:
+    """How much more a channel moves slowly than quickly, from 0 to 1. Higher for EGG than sound."""
+    quick = sound.sketch[: 60 * SKETCH_RATE].astype(np.float64)
+    if not quick.any():
+        return 1.0
+    slow = quick.cumsum().var()
+    return float(slow / (slow + quick @ quick / len(quick)))
+
+
+def closing_skew(egg: Sound) -> float:
+    """Skew of the EGG's slope. The folds close faster than they open, so upright is positive."""
+    spread = float(egg.sketch @ egg.sketch)
+    cubes = float((egg.sketch * egg.sketch) @ egg.sketch)
+    return float(cubes * len(egg.sketch) ** 0.5 / spread**1.5) if spread > 0 else 0.0

@@ -1,0 +1,83 @@
+"""One channel of sound, with the reduced forms that alignment and screening work on."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+
+import numpy as np
+import scipy.fft
+import soxr
+from numpy.typing import NDArray
+
+__all__ = ["Sound"]
+
+SKETCH_RATE = 4000
+WIDE_RATE = 16000
+FRAME_S = 0.04
+BIN_HZ = 1 / FRAME_S
+
+
+class Sound:
+    """Samples and their rate. The reduced forms are computed once, on first use."""
+
+    def __init__(self, samples: NDArray[np.float32], rate: float) -> None:
+        self.samples = samples
+        self.rate = rate
+        self.duration = len(samples) / rate
+
+    def between(self, start: float, stop: float) -> tuple[Sound, float]:
+        """A part, and the exact time at which it starts."""
+        first = max(0, round(start * self.rate))
+        last = max(first, round(stop * self.rate))
+        return Sound(self.samples[first:last], self.rate), first / self.rate
+
+    def reduced(self) -> Sound:
+        """A rough copy at 4 kHz, good for a search.
+
+        Block means stand in for a low-pass filter at a tenth of its cost. What aliases does not
+        correlate between two devices, so it only adds a little noise to a search.
+        """
+        block = max(1, int(self.rate // SKETCH_RATE))
+        whole = len(self.samples) // block * block
+        means = self.samples[:whole].reshape(-1, block) @ np.full(block, 1 / block, np.float32)
+        if self.rate != block * SKETCH_RATE:
+            means = soxr.resample(means, self.rate / block, SKETCH_RATE, "QQ")
+        return Sound(means, SKETCH_RATE)
+
+    @cached_property
+    def sketch(self) -> NDArray[np.float32]:
+        """The first difference at 4 kHz, which has no offset, and little drift or rumble."""
+        return np.diff(self.reduced().samples)
+
+    @cached_property
+    def wide(self) -> NDArray[np.float32]:
+        """The first difference at 16 kHz, for when the sketch leaves a doubt."""
+        return np.diff(soxr.resample(self.samples, self.rate, WIDE_RATE))
+
+    @cached_property
+    def loudness(self) -> NDArray[np.float32]:
+        """Energy of frame ``i``, which is centred on ``(i + 1) * FRAME_S / 2`` seconds."""
+        hop = round(SKETCH_RATE * FRAME_S / 2)
+        halves = self.sketch[: len(self.sketch) // hop * hop].reshape(-1, hop)
+        energy: NDArray[np.float32] = np.einsum("ij,ij->i", halves, halves)
+        return energy[:-1] + energy[1:]
+
+    def spectra(
+        self, centres: NDArray[np.float64], bins: int
+    ) -> tuple[NDArray[np.complex64], NDArray[np.float64]]:
+        """Spectra of 40 ms frames near the given times, and the frames' exact centres.
+
+        Frames last equally long at every rate, so two devices share bins without resampling.
+        """
+        size = round(self.rate * FRAME_S)
+        starts = np.rint(centres * self.rate - size / 2).astype(np.int64)
+        starts = np.minimum(np.maximum(starts, 0), len(self.samples) - size)
+        frames = np.lib.stride_tricks.sliding_window_view(self.samples, size)[starts]
+        frames *= _hann(size)
+        spectra = np.ascontiguousarray(scipy.fft.rfft(frames)[:, :bins])
+        return spectra, (starts + size / 2) / self.rate
+
+
+@cache
+def _hann(size: int) -> NDArray[np.float32]:
+    return np.hanning(size + 1)[:-1].astype(np.float32)

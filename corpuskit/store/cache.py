@@ -1,0 +1,108 @@
+"""A disposable cache of arrays that are derived from a corpus."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import filelock
+import numpy as np
+from numpy.typing import NDArray
+
+from corpuskit.errors import StoreError
+from corpuskit.files import digest, replacing
+from corpuskit.parallel import worker_count
+from corpuskit.progress import progress
+
+__all__ = ["cached_arrays"]
+
+Array = NDArray[np.float32]
+
+_PACK_BYTES = 512 << 20
+_ARRAYS_PER_TASK = 16
+_INDEX = np.dtype([("key", "S32"), ("start", "<i8"), ("stop", "<i8")])
+
+
+def cached_arrays(
+    folder: Path, keys: Sequence[str], compute: Callable[[int], Array], *, label: str
+) -> list[Array]:
+    """A flat, read-only, memory-mapped array for each key.
+
+    ``compute(i)`` makes the array of ``keys[i]`` if the cache lacks it; it is called from threads.
+    A key must name everything that its array depends on.
+    """
+    hashes = [digest(key).encode() for key in keys]
+    known = _open_packs(folder, set(hashes))
+    if len(known) < len(set(hashes)):
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with filelock.FileLock(folder / ".lock"):
+                for draft in folder.glob(".*.part"):
+                    draft.unlink()
+                known = _open_packs(folder, set(hashes))
+                missing = {hash: i for i, hash in enumerate(hashes) if hash not in known}
+                _write_packs(folder, _computed(missing, compute, label))
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write the cache in {folder}: {str(error.strerror).lower()}. "
+                "Set CORPUSKIT_CACHE to a folder with room."
+            ) from error
+        known = _open_packs(folder, set(hashes))
+    return [known[hash] for hash in hashes]
+
+
+def _open_packs(folder: Path, wanted: set[bytes]) -> dict[bytes, Array]:
+    """A pack is its arrays end to end, then their index, then their count."""
+    known = {}
+    for path in folder.glob("*.pack"):
+        try:
+            data = np.asarray(np.memmap(path, mode="r"))
+            count = int(data[-8:].view("<i8")[0])
+            index = data[-8 - count * _INDEX.itemsize : -8]
+            if digest(index.data) != path.stem:
+                continue  # Damaged: its arrays are computed again.
+        except (OSError, ValueError):
+            continue
+        values = data[: -8 - len(index)].view("<f4")
+        for key, start, stop in index.view(_INDEX).tolist():
+            if key in wanted:
+                known[key] = values[start:stop]
+    return known
+
+
+def _computed(
+    missing: dict[bytes, int], compute: Callable[[int], Array], label: str
+) -> Iterator[tuple[bytes, Array]]:
+    def task(part: list[bytes]) -> list[tuple[bytes, Array]]:
+        return [(key, np.ascontiguousarray(compute(missing[key]), "<f4")) for key in part]
+
+    keys, workers = list(missing), worker_count(None)
+    # Only a few tasks run ahead, so that memory stays flat when the disk is the slower.
+    pending: deque[Future[list[tuple[bytes, Array]]]] = deque()
+    with ThreadPoolExecutor(workers) as pool, progress(label, len(keys)) as advance:
+        for start in range(0, len(keys), _ARRAYS_PER_TASK):
+            pending.append(pool.submit(task, keys[start : start + _ARRAYS_PER_TASK]))
+            if len(pending) > 2 * workers:
+                yield from pending.popleft().result()
+                advance(_ARRAYS_PER_TASK)
+        for future in pending:
+            yield from future.result()
+
+
+def _write_packs(folder: Path, arrays: Iterator[tuple[bytes, Array]]) -> None:
+    item = next(arrays, None)
+    draft = folder / ".pack.part"
+    while item:
+        rows, at = [], 0
+        with replacing(draft) as file:
+            while item and 4 * at < _PACK_BYTES:
+                key, array = item
+                file.write(array.data)
+                rows.append((key, at, at + array.size))
+                at += array.size
+                item = next(arrays, None)
+            index = np.array(rows, _INDEX).tobytes()
+            file.write(index + len(rows).to_bytes(8, "little"))
+        draft.replace(folder / f"{digest(index)}.pack")

@@ -1,0 +1,177 @@
+"""Shards: immutable netCDF-4 files that hold recordings end to end."""
+
+from __future__ import annotations
+
+import io
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from corpuskit.errors import StoreError
+from corpuskit.files import digest
+from corpuskit.store.manifest import shard_path
+
+_TYPES = ("int16", "int32", "float32", "float64")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A source file's samples: (frames, channels), or for EMA (frames, channels, columns)."""
+
+    stream: str
+    samples: NDArray[Any]
+    rate: float
+    columns: str = ""
+    """For EMA, the names of the last axis, separated by spaces."""
+    header: str = "{}"
+
+    @cached_property
+    def hash(self) -> str:
+        """Of the contents, so that a renamed or retagged file is the same recording."""
+        form = json.dumps([self.samples.dtype.name, self.samples.shape, float(self.rate)])
+        return digest(form, self.samples.data)
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Where a recording's samples lie: a row of the ``recordings`` table."""
+
+    recording: str
+    shard: str
+    array: str
+    byte: int
+    frames: int
+    channels: int
+    dtype: str
+    rate: float
+    columns: str
+    header: str
+
+    def read(self, folder: Path, span: range) -> NDArray[Any]:
+        """Read some frames. Arrays are contiguous, so this needs no HDF5 and no lasting handle."""
+        path = shard_path(folder, self.shard)
+        frame = (self.channels, len(self.columns.split())) if self.columns else (self.channels,)
+        if self.dtype not in _TYPES:
+            raise StoreError(f"{folder} is damaged: {self.dtype!r} is not a type of sample.")
+        dtype = np.dtype(self.dtype).newbyteorder("<")
+        count = len(span) * math.prod(frame)
+        start = self.byte + span.start * math.prod(frame) * dtype.itemsize
+        if not path.is_file() or path.stat().st_size < start + count * dtype.itemsize:
+            raise StoreError(f"{path} is missing or cut short. Run `corpuskit verify` on {folder}.")
+        return np.fromfile(path, dtype, count, offset=start).reshape(len(span), *frame)
+
+
+def write_shard(recordings: Iterable[Recording], scratch: Path) -> list[Stored]:
+    """Write recordings to one shard in ``scratch``. The committer flushes it and moves it in."""
+    arrays: dict[str, list[Recording]] = defaultdict(list)
+    for one in recordings:
+        shape = "x".join(map(str, one.samples.shape[1:]))
+        vector = "_vector" * ("ux" in one.columns)
+        arrays[f"{one.stream}_{one.samples.dtype}_{one.rate:.12g}hz_{shape}{vector}"].append(one)
+    if not arrays:
+        return []
+    outline, starts = _outline(arrays)
+    pieces: list[bytes | memoryview] = []
+    places: list[tuple[str, int, Recording]] = []
+    at = 0
+    for name, start in sorted(starts.items(), key=lambda item: item[1]):
+        pieces.append(outline.part(at, start))
+        at = start
+        for one in arrays[name]:
+            places.append((name, at, one))
+            pieces.append(one.samples.data)
+            at += one.samples.nbytes
+    pieces.append(outline.part(at, outline.size))
+    shard = digest(*pieces)
+    with (scratch / f"{shard}.h5").open("wb") as file:
+        file.writelines(pieces)
+    return [
+        Stored(
+            *(one.hash, shard, name, byte, len(one.samples), one.samples.shape[1]),
+            *(one.samples.dtype.name, one.rate, one.columns, one.header),
+        )
+        for name, byte, one in places
+    ]
+
+
+def _outline(arrays: dict[str, list[Recording]]) -> tuple[_SparseFile, dict[str, int]]:
+    """Let HDF5 lay the file out in memory, without the samples, and say where each array starts.
+
+    The samples then go to disk uncopied, and a full disk is an ordinary OSError; inside HDF5 it
+    can end the process.
+    """
+    import h5netcdf
+    import h5py
+
+    outline = _SparseFile()
+    with h5netcdf.File(outline, "w") as file:
+        file.attrs["format"] = "corpuskit shard"
+        for name, members in arrays.items():
+            first, frames = members[0], np.array([len(one.samples) for one in members], np.int64)
+            sizes = zip(
+                ("frame", "channel", "column"),
+                (frames.sum(), *first.samples.shape[1:]),
+                strict=False,
+            )
+            axes = {f"{name}_{axis}": int(size) for axis, size in sizes}
+            file.dimensions.update({**axes, f"{name}_recording": len(members)})
+            layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            layout.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+            array = file.create_variable(
+                name, tuple(axes), first.samples.dtype, dcpl=layout, fill_time="never"
+            )
+            array.attrs["rate"] = float(first.rate)
+            if first.columns:
+                array.attrs["columns"] = first.columns
+            index = (f"{name}_recording",)
+            file.create_variable(index[0], index, h5py.string_dtype())[:] = [
+                one.hash for one in members
+            ]
+            file.create_variable(f"{name}_start", index, data=frames.cumsum() - frames)
+            file.create_variable(f"{name}_frames", index, data=frames)
+    with h5py.File(outline, "r") as file:
+        return outline, {name: file[name].id.get_offset() for name in arrays}
+
+
+class _SparseFile(io.RawIOBase):
+    """A file in memory that keeps only the parts that were written."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._at = 0
+        self._writes: list[tuple[int, bytes]] = []
+
+    def part(self, start: int, stop: int) -> bytes:
+        part = bytearray(stop - start)
+        for at, data in self._writes:
+            first, last = max(start, at), min(stop, at + len(data))
+            if first < last:
+                part[first - start : last - start] = data[first - at : last - at]
+        return bytes(part)
+
+    def readinto(self, buffer: Any) -> int:
+        memoryview(buffer)[:] = self.part(self._at, self._at + len(buffer))
+        self._at += len(buffer)
+        return len(buffer)
+
+    def write(self, data: Any) -> int:
+        self._writes.append((self._at, bytes(data)))
+        self._at += len(data)
+        self.size = max(self.size, self._at)
+        return len(data)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self.size)[whence]
+        return self._at
+
+    def truncate(self, size: int | None = None) -> int:
+        self.size = self._at if size is None else size
+        return self.size

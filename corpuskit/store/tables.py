@@ -1,0 +1,90 @@
+"""The Parquet tables of a corpus, and their columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from corpuskit.errors import StoreError
+from corpuskit.files import digest
+from corpuskit.store.manifest import Manifest, table_path
+
+STREAMS = ("audio", "egg", "ema", "video")
+LABEL_PREFIX = "label:"
+SPEAKER_PREFIX = "speaker:"
+
+
+def _columns(text: str, *, integer: str = "", real: str = "", flag: str = "") -> dict[str, str]:
+    groups = {"str": text, "int64": integer, "float64": real, "boolean": flag}
+    return {name: dtype for dtype, names in groups.items() for name in names.split()}
+
+
+# docs/store.md says what each column holds.
+COLUMNS = {
+    "utterances": _columns(
+        "id speaker sitting sex language emotion category material text signature",
+        real="duration",
+    ),
+    "streams": _columns(
+        "utterance stream recording root source live_channels",
+        integer="start stop channel",
+        real="offset drift confidence upright_offset inverted_offset polarity "
+        "egg_skew egg_voicing erms_mm",
+        flag="inverted",
+    ),
+    "recordings": _columns(
+        "recording shard array dtype columns header", integer="byte frames channels", real="rate"
+    ),
+    "videos": _columns(
+        "recording path codec", integer="size frame_count width height", real="frame_rate"
+    ),
+    "sittings": _columns(
+        "sitting layout required named_sensors sensors",
+        real="stated_egg_channel erms_limit_mm",
+        flag="audio_inverted egg_inverted",
+    ),
+    "findings": _columns(
+        "utterance stream check severity message sensor",
+        real="value limit time",
+        flag="comparative",
+    ),
+    "leftovers": _columns("root source cause", flag="unreadable"),
+    "overrides": _columns("utterance stream action reason recordings date", real="offset"),
+}
+
+
+def frame(name: str, rows: Iterable[Mapping[str, Any]] = ()) -> pd.DataFrame:
+    """Rows as a table with its own columns and types. Any further columns are text."""
+    rows = list(rows)
+    further = dict.fromkeys((key for row in rows for key in row), "str")
+    types = {**COLUMNS[name], **further, **COLUMNS[name]}
+    return pd.DataFrame(
+        {key: pd.Series([row.get(key) for row in rows], dtype=kind) for key, kind in types.items()}
+    )
+
+
+def encode(table: pd.DataFrame) -> bytes:
+    """A table as Parquet. Equal tables give equal bytes, so an unchanged one is not rewritten."""
+    sink = pa.BufferOutputStream()
+    arrow = pa.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
+    pq.write_table(arrow.combine_chunks(), sink, compression="zstd", store_schema=False)
+    return bytes(sink.getvalue())
+
+
+def read_table(folder: Path, manifest: Manifest, name: str) -> pd.DataFrame:
+    """Read a table, and check its hash. One that was never written is empty."""
+    if name not in manifest.tables:
+        return frame(name)
+    path = table_path(folder, manifest.tables[name])
+    data = path.read_bytes() if path.is_file() else b""
+    if digest(data) != manifest.tables[name]:
+        raise StoreError(
+            f"{path}, the {name} table, is missing or damaged. Restore it from a copy."
+        )
+    arrow = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+    return arrow.to_pandas(use_threads=False, types_mapper={pa.bool_(): pd.BooleanDtype()}.get)

@@ -1,0 +1,123 @@
+"""The one way in which a corpus changes: under a lock, by new files and then a new manifest."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+
+from corpuskit.errors import StoreError, listing
+from corpuskit.files import digest, flush_to_disk, replacing
+from corpuskit.store import manifest as manifests
+from corpuskit.store.manifest import Manifest, has_manifest, read_manifest, shard_path, table_path
+from corpuskit.store.tables import encode, read_table
+
+_LOCK, _SCRATCH = ".lock", ".incoming"
+_FOLDERS = (_SCRATCH, "shards", "tables")
+
+
+class Writer:
+    """Commits to a corpus. Made by ``writing``."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.manifest = (
+            read_manifest(folder) if has_manifest(folder) else Manifest(os.urandom(16).hex())
+        )
+        # A name of its own, where the workers of a killed run cannot be writing.
+        self.scratch = folder / _SCRATCH / os.urandom(8).hex()
+        self._shards: dict[str, int] = {}
+
+    def table(self, name: str) -> pd.DataFrame:
+        return read_table(self.folder, self.manifest, name)
+
+    def accept_shard(self, hash: str) -> None:
+        """Flush a shard that a worker wrote to ``scratch``. The next commit takes it in."""
+        draft = self.scratch / shard_path(self.folder, hash).name
+        flush_to_disk(draft)
+        self._shards[hash] = draft.stat().st_size
+
+    def commit(self, tables: Mapping[str, pd.DataFrame], **changes: Any) -> None:
+        """Replace some tables and fields of the manifest, all at once or not at all."""
+        hashes = dict(self.manifest.tables)
+        for name, table in tables.items():
+            data = encode(table)
+            hashes[name] = digest(data)
+            if hashes[name] != self.manifest.tables.get(name):
+                with replacing(table_path(self.folder, hashes[name]), scratch=self.scratch) as file:
+                    file.write(data)
+        for hash in self._shards:
+            target = shard_path(self.folder, hash)
+            (self.scratch / target.name).replace(target)
+        shards, self._shards = {**self.manifest.shards, **self._shards}, {}
+        manifest = replace(self.manifest, tables=hashes, shards=shards, **changes)
+        if manifest == self.manifest:
+            return
+        flush_to_disk(self.folder / "tables")
+        flush_to_disk(self.folder / "shards")
+        with replacing(self.folder / manifests.FILE, scratch=self.scratch) as file:
+            file.write(manifest.encode())
+        flush_to_disk(self.folder)
+        self.manifest = manifest
+
+
+@contextmanager
+def writing(folder: Path) -> Iterator[Writer]:
+    """Lock a corpus, or start one in an empty folder. A second writer is refused at once."""
+    _refuse_foreign(folder)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(folder / _LOCK, timeout=0):
+            writer = Writer(folder)
+            _clear_away_crash(writer)
+            for made in (writer.scratch, folder / "shards", folder / "tables"):
+                made.mkdir(parents=True, exist_ok=True)
+            try:
+                yield writer
+            finally:
+                shutil.rmtree(folder / _SCRATCH, ignore_errors=True)
+    except filelock.Timeout as error:
+        raise StoreError(
+            f"Another process is writing to {folder}. Try again when it has ended."
+        ) from error
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise StoreError(
+            f"Cannot write to {folder}: {str(error.strerror).lower()}. What was committed is "
+            "whole; mend the cause and run the command again to finish."
+        ) from error
+
+
+def _refuse_foreign(folder: Path) -> None:
+    for name in (_LOCK, *_FOLDERS):
+        if (folder / name).is_symlink():
+            raise StoreError(f"{folder / name} is a link, and corpuskit writes through none.")
+    if folder.is_file():
+        raise StoreError(f"{folder} is a file. A corpus needs a folder.")
+    if folder.is_dir() and not has_manifest(folder):
+        ours = (*_FOLDERS, "lost+found") if (folder / _LOCK).exists() else ("lost+found",)
+        if theirs := sorted(
+            p.name for p in folder.iterdir() if p.name not in ours and p.name[0] != "."
+        ):
+            raise StoreError(
+                f"{folder} is not a corpus, and holds other files ({listing(theirs, 3)}). "
+                "Choose a new or empty folder."
+            )
+
+
+def _clear_away_crash(writer: Writer) -> None:
+    """A crash between moving shards in and replacing the manifest leaves shards unlisted."""
+    crashed = (writer.folder / _SCRATCH).exists()
+    shutil.rmtree(writer.folder / _SCRATCH, ignore_errors=True)
+    if crashed and has_manifest(writer.folder):
+        for path in (writer.folder / "shards").glob("*.h5"):
+            if manifests.is_hash(path.stem) and path.stem not in writer.manifest.shards:
+                path.unlink()
