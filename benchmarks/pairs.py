@@ -40,7 +40,7 @@ def room(sound: np.ndarray, rng: np.random.Generator, tail_db: float, echo: floa
 
 
 def soil(sound: np.ndarray, rng: np.random.Generator, snr_db: float, mains: int) -> np.ndarray:
-    """Add white noise, and hum of nine harmonics that is up to three times as loud as the speech."""
+    """Add white noise, and hum of nine harmonics up to three times as loud as the speech."""
     time = np.arange(len(sound)) / MIC_RATE
     hum = sum(np.sin(2 * np.pi * (mains * k * time + rng.random())) / k for k in range(1, 10))
     noise = rng.standard_normal(len(sound)) * 10 ** (-snr_db / 20)

@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from corpuskit.dataset.corpus import Corpus, corpora, load
 from corpuskit.errors import CorpuskitError
 
 if TYPE_CHECKING:
-    from corpuskit.dataset.corpus import Corpus, corpora, load
     from corpuskit.dataset.utterance import Utterance
     from corpuskit.formats.ema import read_ema
     from corpuskit.ingest.run import check_folder, ingest_folder
@@ -32,7 +32,6 @@ __all__ = [
 
 # Imported on first use, so that the command line and worker processes start quickly.
 _MODULES = {
-    "dataset.corpus": ("Corpus", "corpora", "load"),
     "dataset.utterance": ("Utterance",),
     "formats.ema": ("read_ema",),
     "ingest.run": ("check_folder", "ingest_folder"),

@@ -1,16 +1,16 @@
-"""Writing files so that a crash leaves either the old one or the new one, and hashing them."""
+"""Hashing files, and writing them so that a crash leaves either the old one or the new one."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import xxhash
 
-__all__ = ["digest", "file_digest", "flush_to_disk", "replacing"]
+__all__ = ["digest", "file_digest", "flush_to_disk", "read_ahead", "replacing"]
 
 
 def digest(*parts: bytes | memoryview | str) -> str:
@@ -30,13 +30,25 @@ def file_digest(path: Path) -> str:
     return state.hexdigest()
 
 
+def read_ahead(paths: Iterable[str]) -> None:
+    """Have the system fetch files from disk while other work goes on, where it can."""
+    for path in paths if hasattr(os, "posix_fadvise") else ():
+        with suppress(OSError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
+
+
 def flush_to_disk(path: Path) -> None:
-    """Make a file's contents, or a folder's list of names, survive a power cut."""
+    """Make a file's contents, or a folder's list of names, survive a power cut.
+
+    The system may then forget its copy, or gigabytes of shards would push out what is being read.
+    """
     if os.name == "nt" and path.is_dir():
         return  # Windows cannot open a folder, and journals its names anyway.
     handle = os.open(path, os.O_RDWR if os.name == "nt" else os.O_RDONLY)
     try:
         os.fsync(handle)
+        if hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(handle, 0, 0, os.POSIX_FADV_DONTNEED)
     finally:
         os.close(handle)
 

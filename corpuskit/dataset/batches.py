@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from corpuskit.dataset.views import Views, ema_views, sound_views
+from corpuskit.dataset.buffers import recycled
+from corpuskit.dataset.views import Views, views_of
 from corpuskit.errors import UnknownNameError, UsageError
 from corpuskit.timebase import sample_at
 
@@ -47,7 +48,7 @@ class Windows:
         labels: Sequence[str],
     ) -> None:
         self._streams = _names(streams)
-        self._sensors = None if sensors is None else _names(sensors)
+        self._sensors = tuple(_names(sensors or ()))
         _check(self._streams, duration, rate, window, hop)
         self._corpus = corpus.usable(*self._streams)
         if not len(self._corpus):
@@ -93,11 +94,9 @@ class Windows:
 
     @cached_property
     def _views(self) -> dict[str, Views]:
-        catalog, positions = self._corpus.catalog, self._corpus.positions
+        corpus, sensors = self._corpus, self._sensors
         return {
-            name: ema_views(catalog, positions, self._sensors)
-            if name == "ema"
-            else sound_views(catalog, positions, name, self._rate)
+            name: views_of(corpus.catalog, corpus.positions.tobytes(), name, self._rate, sensors)
             for name in self._streams
         }
 
@@ -148,7 +147,7 @@ class Windows:
 def _cut(
     views: Views, utterances: list[int], starts: list[int], length: int
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
-    values = np.empty((len(starts), length, *views.frame), np.float32)
+    values = recycled((len(starts), length, *views.frame))
     spans = []
     for row, utterance, start in zip(values, utterances, starts, strict=True):
         part = views.arrays[utterance][start : start + length]

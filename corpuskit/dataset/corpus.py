@@ -145,7 +145,7 @@ class Corpus:
         return self._where((status[names] == "usable").all(axis=1))
 
     def select(self, **wanted: Any) -> Corpus:
-        """Those whose columns have the given value, or one of the given values. ``id`` works too."""
+        """Those whose columns have the given value, or one of a list. ``id`` works too."""
         chosen = self
         table = self.catalog.utterances
         for name, values in wanted.items():
@@ -234,7 +234,7 @@ class Corpus:
         reason: str,
         offset: float | None = None,
     ) -> Corpus:
-        """Decide to "keep" or "exclude" a stream, set its ``offset``, or "clear" earlier decisions."""
+        """Decide to "keep" or "exclude" a stream, set its ``offset``, or "clear" all that."""
         from corpuskit.dataset.overrides import Override, record
 
         decision = Override(self[id].id, stream, action, reason, offset)

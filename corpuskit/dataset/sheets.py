@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -14,11 +15,11 @@ from corpuskit.dataset.overrides import Override
 from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS, column_name, spelled
 from corpuskit.errors import FileError, UnknownNameError, listing
 from corpuskit.formats.table import find_column, loose_key, plain, read_table, typed
-from corpuskit.store.manifest import Manifest
+from corpuskit.store.manifest import Manifest, read_manifest
 from corpuskit.store.tables import COLUMNS, LABEL_PREFIX, SPEAKER_PREFIX
 from corpuskit.store.writer import writing
 
-TableSource = str | PathLike[str] | pd.DataFrame
+TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 _FIXED = ("id", "speaker", "sitting", "duration", "signature")
 
@@ -45,7 +46,8 @@ def add_columns(
     names = (*SPEAKER_COLUMNS, "id") if of_speakers else ID_COLUMNS
     known = speakers if of_speakers else catalog.ids
     sheet = _read(source, [key] if key else names, known, encoding, skip_unknown)
-    existing = {plain(name): name for name in catalog.utterances}
+    stored = (name.partition(":")[2] for name in read_manifest(catalog.folder).tables)
+    existing = {plain(name): name for name in (*stored, *catalog.utterances)}
     columns = {}
     for heading, cells in sheet.cells.items():
         name = column_name(str(heading))
@@ -84,7 +86,7 @@ def add_columns(
 def read_overrides(
     catalog: Catalog, source: TableSource, encoding: str | None
 ) -> Iterator[tuple[str, Override]]:
-    """The decisions in a sheet, each with its row. A row with no action and no offset is skipped."""
+    """The decisions in a sheet, each with its row. Rows that decide nothing are skipped."""
     sheet = _read(source, ID_COLUMNS, catalog.ids, encoding, skip_unknown=False)
     cells = {}
     for names in (["stream"], ["reason"], ["action", "verdict"], ["offset"]):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import soxr
@@ -35,7 +36,16 @@ class Views:
     """Zeros at the start of each array, from before its device was recording."""
 
 
-def sound_views(catalog: Catalog, positions: NDArray[np.intp], name: str, rate: int) -> Views:
+@lru_cache(12)
+def views_of(
+    catalog: Catalog, positions: bytes, name: str, rate: int, sensors: tuple[str, ...]
+) -> Views:
+    """One stream of some utterances. Kept, as every epoch asks for the same."""
+    chosen = np.frombuffer(positions, np.intp)
+    return _ema(catalog, chosen, sensors) if name == "ema" else _sound(catalog, chosen, name, rate)
+
+
+def _sound(catalog: Catalog, positions: NDArray[np.intp], name: str, rate: int) -> Views:
     """Audio or EGG, resampled. Values beyond full scale are kept."""
     durations = catalog.table("utterances")["duration"].to_numpy()[positions]
 
@@ -46,10 +56,8 @@ def sound_views(catalog: Catalog, positions: NDArray[np.intp], name: str, rate: 
     return _views(catalog, positions, name, rate, (), settings, compute)
 
 
-def ema_views(
-    catalog: Catalog, positions: NDArray[np.intp], sensors: Sequence[str] | None
-) -> Views:
-    """Positions of the named sensors, or of all if every sitting has the same, at their own rate."""
+def _ema(catalog: Catalog, positions: NDArray[np.intp], sensors: Sequence[str]) -> Views:
+    """Positions of the named sensors, or of all if every sitting has the same."""
     rates = np.unique(catalog.stream("ema")["rate"][positions]).tolist()
     if len(rates) > 1:
         raise UsageError(

@@ -14,21 +14,21 @@ from corpuskit.demo.writers import write_pos, write_video, write_wav
 
 __all__ = ["FAULTS", "LAYOUT", "Sweep", "Truth", "make_sweep", "write_recording"]
 
-LAYOUT = f"""\
+LAYOUT = """\
 # SYNTHETIC recordings, written by `corpuskit demo`. Nobody spoke them.
 name = "demo"
 synthetic = true
-id = "{{folder}}_{{sweep}}"
+id = "{folder}_{sweep}"
 required = ["audio", "egg", "ema"]
 
 [files]
-audio = "wav/{{sweep}}"
-ema = "pos/{{sweep}}"
+audio = "wav/{sweep}"
+ema = "pos/{sweep}"
 egg = "egg/*"
-video = "video/{{sweep}}"
+video = "video/{sweep}"
 
 [labels]
-speaker = "{{folder}}"
+speaker = "{folder}"
 material = "syllables"
 
 [sheet]

@@ -1,4 +1,4 @@
-"""Synthetic speech with the EGG and the articulation that go with it. Not a model of any speaker."""
+"""Synthetic speech with the EGG and the articulation that go with it."""
 
 from __future__ import annotations
 

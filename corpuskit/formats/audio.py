@@ -28,7 +28,9 @@ _TYPES = {
     "DOUBLE": "float64",
 }
 # libsndfile reads a cut-short file as if it were whole, and tells only its log.
-_SHORTFALL = re.compile(r"^\s*(?:data|SSND|Data Size|riff)\s*: (\d+) \(should be (\d+)\)", re.M)
+_SHORTFALL = re.compile(
+    r"^\s*(?:data|SSND|Data Size|riff|Riff size)\s*: (\d+) \(should be (\d+)\)", re.M
+)
 # What a program that writes to a pipe leaves, as it cannot go back to fill in the sizes.
 _STREAMED = re.compile(r"^RIFF : (4294967295|2147479588)\b", re.M)
 
@@ -43,15 +45,16 @@ def read_audio(path: Path) -> tuple[NDArray[Any], int]:
             raise _unrecognised(path, file, error.error_string) from error
         with sound:
             _check_header(path, sound)
+            promised = _promised_frames(path, sound)
             try:
                 samples = sound.read(dtype=_TYPES.get(sound.subtype, "float32"), always_2d=True)
             except soundfile.LibsndfileError as error:
                 cause = f"the sound is damaged or cut short ({error.error_string.rstrip('.')})."
                 raise FileError(path, cause) from error
-            if len(samples) < sound.frames and sound.format != "MP3":
+            if len(samples) < promised:
                 raise FileError(
                     path,
-                    f"the header says {sound.frames:,} samples, but there are {len(samples):,}. "
+                    f"the header says {promised:,} samples, but there are {len(samples):,}. "
                     + COPY_AGAIN,
                 )
             if samples.dtype.kind == "f" and not np.abs(samples).max(initial=0) < 1e10:
@@ -61,9 +64,17 @@ def read_audio(path: Path) -> tuple[NDArray[Any], int]:
 
 def _unrecognised(path: Path, file: BinaryIO, reason: str) -> FileError:
     file.seek(0)
-    if file.read(4) in (b"RIFF", b"fLaC", b"FORM"):
+    if file.read(4) in (b"RIFF", b"RF64", b"riff", b"fLaC", b"FORM", b"caff", b"NIST", b".snd"):
         return FileError(path, f"the header is damaged or cut short ({reason.rstrip('.')}).")
     return wrong_format(path, "a sound file")
+
+
+def _promised_frames(path: Path, sound: soundfile.SoundFile) -> int:
+    if sound.format == "NIST":  # libsndfile ignores the count in its header.
+        with opened(path) as (file, _):
+            if count := re.search(rb"sample_count -i (\d{1,18})", file.read(1024)):
+                return int(count[1])
+    return 0 if sound.format == "MP3" else int(sound.frames)  # An MP3's length is an estimate.
 
 
 def _check_header(path: Path, sound: soundfile.SoundFile) -> None:

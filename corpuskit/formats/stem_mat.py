@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import io
 import struct
-import zlib
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
-import scipy.io
+import scipy
+from isal import isal_zlib
 
 from corpuskit.errors import FileError, listing
 from corpuskit.formats.source import COPY_AGAIN, opened, refuse_oversized, wrong_format
@@ -23,6 +24,7 @@ _COLUMNS = CARSTENS[:6]
 _RATE = 250.0
 _HEADER_BYTES = 128
 _COMPRESSED = 15
+_FIRST_BYTES = 1 << 20
 _MOST_BYTES = 1 << 30
 
 
@@ -36,11 +38,12 @@ def read_mat(path: Path, rate: float | None) -> Sweep:
             raise wrong_format(path, "a MATLAB file")
         if start.startswith(b"MATLAB 7.3"):
             raise FileError(path, "it was saved with -v7.3. Save it again in MATLAB with -v7.")
-        _check_sizes(path, file, size, "<" if start.endswith(b"IM") else ">")
-        try:
-            contents = scipy.io.loadmat(file)
-        except Exception as error:  # scipy raises a dozen types on a damaged file
-            raise FileError(path, f"the MATLAB data is damaged ({error}).") from error
+        refuse_oversized(path, size, _MOST_BYTES)
+        plain = start + _unpacked(path, file.read(), "<" if start.endswith(b"IM") else ">")
+    try:
+        contents = scipy.io.loadmat(io.BytesIO(plain))
+    except Exception as error:  # scipy raises a dozen types on a damaged file
+        raise FileError(path, f"the MATLAB data is damaged ({error}).") from error
     variables = {name: value for name, value in contents.items() if not name.startswith("__")}
     matrices = [value for value in variables.values() if _is_sweep(value)]
     if len(matrices) != 1:
@@ -60,20 +63,32 @@ def _is_sweep(value: Any) -> bool:
     return numbers and value.shape[1:] == (len(SENSORS) * len(_COLUMNS),)
 
 
-def _check_sizes(path: Path, file: BinaryIO, size: int, order: str) -> None:
-    """scipy sets memory aside on a variable's word, so each claim is checked first."""
-    at = _HEADER_BYTES
-    while at < size:
-        file.seek(at)
-        head = file.read(1024)
-        kind, length = struct.unpack_from(order + "II", head.ljust(8, b"\xff"))
-        at += 8 + length
-        if at > size:
-            raise FileError(path, f"its data needs {at:,} bytes, but it has {size:,}. {COPY_AGAIN}")
+def _unpacked(path: Path, data: bytes, order: str) -> bytes:
+    """The variables, uncompressed.
+
+    scipy would set memory aside on each one's word, and inflates at half the speed of ISA-L.
+    """
+    variables, at, total = [], 0, 0
+    while at < len(data):
+        kind, length = struct.unpack(order + "II", data[at : at + 8].ljust(8, b"\xff"))
+        variable, at = data[at : at + 8 + length], at + 8 + length
+        if at > len(data):
+            cause = f"its data needs {at:,} bytes, but there are {len(data):,}. {COPY_AGAIN}"
+            raise FileError(path, cause)
         try:
-            if kind == _COMPRESSED:
-                head = zlib.decompressobj().decompress(head[8:], 64)
-            _, claimed, rows, columns = struct.unpack_from(order + "II24xII", head)
-        except (zlib.error, struct.error) as error:
+            packed, inflater = kind == _COMPRESSED, isal_zlib.decompressobj()
+            if packed:
+                variable = inflater.decompress(variable[8:], _FIRST_BYTES)
+            _, claimed, rows, columns = struct.unpack_from(order + "II24xII", variable)
+            total += max(claimed, 8 * rows * columns)
+            refuse_oversized(path, total, _MOST_BYTES)
+            if packed and not inflater.eof:
+                variable += inflater.decompress(inflater.unconsumed_tail, claimed + 8)
+                if not inflater.eof:
+                    raise ValueError("it does not end where it says")
+        except FileError:
+            raise
+        except Exception as error:
             raise FileError(path, f"the MATLAB data is damaged ({error}).") from error
-        refuse_oversized(path, max(claimed, 8 * rows * columns), _MOST_BYTES)
+        variables.append(variable)
+    return b"".join(variables)

@@ -36,7 +36,7 @@ SUFFIXES = (".xlsx", ".csv", ".tsv", ".txt")
 MOST_BYTES = 512 << 20
 MOST_CELLS = 50_000_000
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp949", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp949", "cp1252"]
 _SEPARATORS = "\t;,|"
 _TITLE_ROWS = 50
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "-")
@@ -64,12 +64,24 @@ def read_text(path: Path, *, encoding: str | None = None, most_bytes: int = MOST
             return data.decode(encoding).removeprefix("\ufeff")
         except (UnicodeError, LookupError) as error:
             raise FileError(path, f"it cannot be read as {encoding} ({error}).") from error
-    best = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+    best = min(readings, key=_implausibility, default=None)
     if best is None or "\0" in str(best):
         raise FileError(
             path, "this is not text in a usual encoding. Save it as UTF-8, or name its encoding."
         )
     return str(best).removeprefix("\ufeff")
+
+
+def _implausibility(reading: Any) -> int:
+    """The library ranks readings as prose, and so garbles the few words of a table of ids."""
+    if reading.encoding not in ("cp949", "cp1252", "gb18030"):
+        return 0
+    runs = re.findall(r"[^\0-\x7f]+", str(reading))
+    letters = "".join(filter(str.isalpha, set("".join(runs))))
+    korean = reading.encoding == "cp949" and re.fullmatch("[가-힣]{5,}", letters)
+    western = reading.encoding == "cp1252" and len(runs) > 0.6 * sum(map(len, runs))
+    return 1 if western else 2 if korean else 3 if reading.encoding == "gb18030" else 4
 
 
 def read_rows(
@@ -82,15 +94,20 @@ def read_rows(
     text = read_text(path, encoding=encoding, most_bytes=most_bytes)
     sample = text[: 1 << 18]
     separator = max(_SEPARATORS + " " * spaces, key=lambda one: _regularity(sample, one))
-    reader = _split(text, separator)
+    # An unclosed quote takes in all that follows it, down to this last line.
+    reader, last = _split(f"{text}\n\0", separator), 0
     try:
         for cells in reader:
+            if cells == ["\0"]:
+                return
+            if cells and cells[-1].endswith("\0"):
+                break
             if any(map(str.strip, cells)):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise FileError(
-            path, f"line {reader.line_num} has a quote that is never closed."
-        ) from error
+                yield last + 1, cells
+            last = reader.line_num
+    except csv.Error:
+        pass
+    raise FileError(path, f"line {last + 1} has a quote that is never closed.")
 
 
 def _split(text: str, separator: str) -> Any:
@@ -136,10 +153,8 @@ def read_table(
     width = max((len(cells) for _, cells in body), default=0)
     refuse_oversized(path, 8 * width * len(body), 8 * MOST_CELLS)
     header += [""] * (width - len(header))
-    table = pd.DataFrame(
-        [cells for _, cells in body], [line for line, _ in body], range(width), dtype="str"
-    )
-    table = table.reindex(columns=range(len(header))).astype("str").fillna("")
+    padded = [cells + [""] * (len(header) - len(cells)) for _, cells in body]
+    table = pd.DataFrame(padded, [line for line, _ in body], range(len(header)), dtype="str")
     table = table.apply(lambda column: column.str.strip().str.normalize("NFC"))
     return _named(path, table, header).rename_axis("row")
 

@@ -15,6 +15,7 @@ __all__ = ["SUFFIXES", "VideoFile", "fingerprint", "read_video"]
 SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".mts", ".m2ts", ".mxf", ".webm", ".mpg")
 
 _BLOCK_BYTES, _BLOCKS = 1 << 20, 64
+_MISSING_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -70,11 +71,17 @@ def read_video(path: Path) -> VideoFile:
 
 
 def _count_frames(path: Path, container: Any, stream: Any) -> int:
-    if not (stream.frames and stream.duration):
-        return sum(packet.size > 0 for packet in container.demux(stream))
-    end = (stream.start_time or 0) + stream.duration
-    container.seek(end, stream=stream)
-    times = [packet.pts or packet.dts or 0 for packet in container.demux(stream) if packet.size]
-    if end - max(times, default=0) > 8 * stream.duration / stream.frames:
-        raise FileError(path, f"its last frames are missing. {COPY_AGAIN}")
-    return int(stream.frames)
+    if stream.frames and stream.duration:
+        container.seek((stream.start_time or 0) + stream.duration, stream=stream)
+        promised = float(((stream.start_time or 0) + stream.duration) * stream.time_base)
+    else:
+        promised = ((container.start_time or 0) + (container.duration or 0)) / 1e6
+    count, end = 0, 0.0
+    for packet in container.demux():
+        if packet.size:
+            count += packet.stream is stream
+            ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
+            end = max(end, float(ticks * packet.time_base))
+    if promised - end > _MISSING_S:
+        raise FileError(path, f"its last {promised - end:.1f} s are missing. {COPY_AGAIN}")
+    return int(stream.frames if stream.frames and stream.duration else count)

@@ -42,7 +42,7 @@ def split_channels(samples: NDArray[Any], rate: float) -> list[Sound]:
 
 
 def audio_channel(channels: list[Sound], stated: int | None, *, with_egg: bool) -> int:
-    """The stated channel; else the least like an EGG; else the first within 30 dB of the loudest."""
+    """The stated one; else the least like an EGG; else the first within 30 dB of the loudest."""
     if stated or len(channels) == 1:
         return (stated or 1) - 1
     if with_egg:
@@ -54,7 +54,7 @@ def audio_channel(channels: list[Sound], stated: int | None, *, with_egg: bool) 
 def examine(
     mic: Sound | None, channels: list[Sound], stated: int | None, *, same_clock: bool
 ) -> EggDevice:
-    """Align an EGG file and find its EGG. A stated channel (from 1) holds unless it carries sound."""
+    """Align a file and find its EGG. A stated channel (from 1) holds unless it carries sound."""
     indices = range(len(channels))
     expected = stated - 1 if stated and stated <= len(channels) else None
     # From the likeliest audio channel to the likeliest EGG.

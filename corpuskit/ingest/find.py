@@ -17,6 +17,7 @@ from corpuskit.ingest.take import Leftover, SourceFile, Take
 from corpuskit.ingest.walk import storable, walk
 
 _ANCHORS = ("audio", "ema")
+_SURE_FIT = 50
 
 
 @dataclass(frozen=True)
@@ -76,31 +77,36 @@ def find(source: str | PathLike[str], layout: str | PathLike[str] | None) -> Fou
 def _best_fit(
     root: Path, files: dict[str, SourceFile], names: list[str | PathLike[str]]
 ) -> tuple[Layout, Patterns, list[Hit]]:
-    fits = []
-    for layout in map(load_layout, names):
-        patterns = Patterns(layout, storable(root.name))
-        hits = [hit for name in files for hit in patterns.match(name)]
-        fits.append((sum(hit.kind in _ANCHORS for hit in hits), layout, patterns, hits))
-        if 2 * fits[-1][0] > len(files):
-            break
-    count, layout, patterns, hits = max(fits, key=lambda fit: fit[0])
-    if count:
-        return layout, patterns, hits
+    candidates = [(one, Patterns(one, storable(root.name))) for one in map(load_layout, names)]
+    # In a large folder, some of the files are enough to tell layouts apart.
+    for sample in (list(files)[::7], files):
+        counts = [
+            sum(hit.kind in _named(one) for name in sample for hit in patterns.match(name))
+            for one, patterns in candidates
+        ]
+        if max(counts) > (_SURE_FIT if sample is not files else 0):
+            layout, patterns = candidates[counts.index(max(counts))]
+            return layout, patterns, [hit for name in files for hit in patterns.match(name)]
     wanted = "".join(
         f"\n  {one.name}: {listing([*one.patterns('audio'), *one.patterns('ema')])}"
-        for _, one, *_ in fits
+        for one, _ in candidates
     )
     amplitudes = any(name.lower().endswith(".amp") for name in files)
     raise UsageError(
-        f"No recording in {root} fits a layout. It holds: {listing(files, 3)}. Looked for:{wanted}\n"
-        + "Its .amp files hold coil voltages: make .pos files with Carstens's CalcPos.\n"
-        * amplitudes
-        + "To describe other names, edit what `corpuskit layouts ag501` prints and pass it as --layout."
+        f"No recording in {root} fits a layout. It holds: {listing(files, 3)}.\n"
+        f"Looked for:{wanted}\n"
+        + "Its .amp files hold voltages: make .pos files with Carstens's CalcPos.\n" * amplitudes
+        + "For other names, edit what `corpuskit layouts ag501` prints, and pass it as --layout."
     )
 
 
+def _named(layout: Layout) -> tuple[str, ...]:
+    """The streams whose files, by their names alone, make a take."""
+    return (*_ANCHORS, "egg") if layout.egg.pair == "name" else _ANCHORS
+
+
 def _owner(folder: str, folders: set[str]) -> str:
-    """The nearest folder of takes at or above a file, so that EGG and video can lie in any subfolder."""
+    """The nearest folder of takes at or above a file: EGG and video can lie in any subfolder."""
     parts = folder.split("/")
     above = ("/".join(parts[:depth]) for depth in range(len(parts), -1, -1))
     return next((one for one in above if one in folders), folder)

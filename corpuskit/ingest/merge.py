@@ -37,11 +37,7 @@ def merge(stored: Mapping[str, pd.DataFrame], screened: Screened) -> Tables:
 
     utterances, streams = joined("utterances", "id"), joined("streams", "utterance")
     findings = joined("findings", "utterance").query("~comparative")
-    recordings = united("recordings", "first")
-    placed = streams.assign(
-        sitting=_looked_up(streams["utterance"], utterances, "id", "sitting"),
-        channels=_looked_up(streams["recording"], recordings, "recording", "channels"),
-    )
+    placed = streams.assign(sitting=streams["utterance"].map(utterances.set_index("id")["sitting"]))
     sittings = _sittings(stored["sittings"], new["sittings"], placed)
     whole = comparative.Whole(utterances, placed, sittings, findings)
     compared = [
@@ -53,15 +49,11 @@ def merge(stored: Mapping[str, pd.DataFrame], screened: Screened) -> Tables:
     return {
         "utterances": utterances,
         "streams": _with_polarity(streams, placed["sitting"].map(sittings["audio_inverted"])),
-        "recordings": recordings,
+        "recordings": united("recordings", "first"),
         "videos": united("videos", "last"),
         "sittings": sittings.reset_index(),
         "findings": findings.sort_values("utterance", kind="stable", ignore_index=True),
     }
-
-
-def _looked_up(keys: pd.Series, table: pd.DataFrame, key: str, column: str) -> pd.Series:
-    return keys.map(table.set_index(key)[column])
 
 
 def _sittings(stored: pd.DataFrame, new: pd.DataFrame, streams: pd.DataFrame) -> pd.DataFrame:

@@ -67,7 +67,7 @@ def _rows(
         if (heading := find_column(table, choices)) is None:
             raise FileError(
                 file.path,
-                f"it has no column called {' or '.join(choices[:2])}. Its columns: {listing(table, 12)}.",
+                f"it has no {' or '.join(choices[:2])} column, only {listing(table, 12)}.",
             )
         headings[heading] = name
     table = table.rename(columns=lambda heading: headings.get(heading, column_name(heading)))
@@ -98,9 +98,9 @@ def _rows(
                 if any(cells.get(n, 0) == t.labels.get(n) for n in ("sitting", "speaker"))
             ]
             if len(fitting) != 1:
-                choices = listing(take.id for take in targets)
+                ids = listing(take.id for take in targets)
                 raise FileError(
-                    file.path, f"in row {row}, {key!r} could be {choices}. Write the whole id."
+                    file.path, f"in row {row}, {key!r} could be {ids}. Write the whole id."
                 )
             targets = fitting
         if targets and first.setdefault(targets[0].id, (row, cells))[1] != cells:

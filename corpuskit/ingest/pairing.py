@@ -82,7 +82,7 @@ class _Pool:
 
     def _sketch(self, file: SourceFile) -> list[Sound]:
         try:
-            return [channel.reduced() for channel in self._channels(file)]
+            return [channel.block_means() for channel in self._channels(file)]
         except FileError as error:
             self.unreadable[file.name] = error.cause
             return []

@@ -74,7 +74,7 @@ class Patterns:
         return self._fill(self._layout.id, hit.folder, hit.codes)
 
     def labels(self, hits: list[Hit]) -> dict[str, str]:
-        """The fields of one utterance's files with their codes looked up, then the layout's labels."""
+        """The fields of one take's files with their codes looked up, and the layout's labels."""
         codes = {name: code for hit in reversed(hits) for name, code in hit.codes.items()}
         values = {name: self.meaning(name, code) for name, code in codes.items()}
         values["id"] = self.id(hits[0])

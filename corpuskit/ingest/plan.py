@@ -22,7 +22,7 @@ from corpuskit.store.shard import Stored
 
 # Part of every signature: raise it when a check or the alignment changes, to screen again.
 _REVISION = 1
-_SHARD_BYTES = 48 << 20
+_SHARD_BYTES = 40 << 20
 _SHARD_TAKES = 1000
 
 
@@ -66,11 +66,12 @@ def _pair_loose_egg(
     unpaired: dict[str, list[Take]] = defaultdict(list)
     taken = set()
     for take in found.takes:
-        if (file := files.get(sources.get(take.id, ""))) and aligned[take.id]:
-            if _signature(replace(take, files={**take.files, "egg": file}), settings) in signatures:
-                take.files["egg"] = file
-                taken.add(file.name)
-                continue
+        file = files.get(sources.get(take.id, "")) if aligned.get(take.id) else None
+        as_before = file and replace(take, files={**take.files, "egg": file})
+        if file and as_before and _signature(as_before, settings) in signatures:
+            take.files["egg"] = file
+            taken.add(file.name)
+            continue
         unpaired[take.folder].append(take)
     leftovers = []
     with progress(
@@ -99,7 +100,7 @@ def _recall(takes: dict[str, Take], stored: Mapping[str, pd.DataFrame]) -> None:
 
 
 def refuse_namesakes(found: Found, takes: list[Take]) -> None:
-    """Ids made from a folder's name collide when two sittings' folders are both called "day1"."""
+    """Ids from a folder's name collide when two sittings' folders have one name."""
     root = storable(str(found.root))
     by_folder: dict[str, list[Take]] = defaultdict(list)
     for take in takes if found.layout.ids_from_folders else ():
@@ -111,8 +112,8 @@ def refuse_namesakes(found: Found, takes: list[Take]) -> None:
             row, _ = next(iter(take.earlier.values()))
             raise UsageError(
                 f"The corpus already has a {take.id}, from {Path(row['root'], row['source'])}, and "
-                f"{found.root} holds other recordings under the same ids. If it is another sitting, "
-                "rename its folder. If these are retakes, add --replace."
+                f"{found.root} holds other recordings under the same ids. If it is another "
+                "sitting, rename its folder. If these are retakes, add --replace."
             )
 
 

@@ -29,6 +29,7 @@ from corpuskit.store.writer import Writer, writing
 __all__ = ["Checked", "Ingested", "check_folder", "ingest_folder"]
 
 _COMMIT_EVERY_S = 5.0
+_JOBS_WORTH_PROCESSES = 6
 
 
 @dataclass(frozen=True)
@@ -107,11 +108,12 @@ def ingest_folder(
             refuse_namesakes(found, takes)
         after, leftovers = _store(writer, found, before, takes, unpaired, workers)
         corpus = Corpus(writer.folder, writer.manifest)
-    ids = [take.id for take in takes]
+    ids = [take.id for take in takes if take.earlier]
     old, new = _contents(before, ids), _contents(after, ids)
-    changed = sum(new[id] != old[id] for id in old)
-    unchanged = len(found.takes) - len(takes) + len(old) - changed
-    return Ingested(corpus, found.layout.name, len(new) - len(old), changed, unchanged, leftovers)
+    added = len(after["utterances"]) - len(before["utterances"])
+    changed = sum(new[id] != old[id] for id in ids)
+    unchanged = len(found.takes) - len(takes) + len(ids) - changed
+    return Ingested(corpus, found.layout.name, added, changed, unchanged, leftovers)
 
 
 def _store(
@@ -158,6 +160,8 @@ def _screen(
 ) -> Generator[Screened, None, None]:
     places = (writer.folder, writer.scratch) if writer else (None, None)
     jobs = [Job(storable(str(found.root)), found.layout, group, *places) for group in divide(takes)]
+    if workers is None and len(jobs) < _JOBS_WORTH_PROCESSES:
+        workers = 1
     with (
         progress("Screening", len(takes)) as advance,
         closing(run_jobs(screen, jobs, workers=workers)) as results,

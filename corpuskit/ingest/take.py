@@ -18,10 +18,14 @@ class SourceFile:
 
     name: str
     """Relative to the source, with forward slashes, fit to store and to show."""
-    path: Path
+    location: str
     size: int
     stamp: str
     """Changes whenever the file may have."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
 
 
 @dataclass(frozen=True)

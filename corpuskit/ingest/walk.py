@@ -48,7 +48,7 @@ def walk(root: Path) -> tuple[dict[str, SourceFile], list[Leftover]]:
             else:
                 stat = entry.stat()
                 stamp = f"{stat.st_size} {stat.st_mtime_ns} {stat.st_ctime_ns}"
-                files[name] = SourceFile(name, folder / entry.name, stat.st_size, stamp)
+                files[name] = SourceFile(name, entry.path, stat.st_size, stamp)
         if len(files) > MOST_FILES:
             raise UsageError(f"{root} holds over {MOST_FILES:,} files. Ingest its parts in turn.")
     return files, problems

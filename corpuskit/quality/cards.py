@@ -74,7 +74,7 @@ def _draw(corpus: Corpus, sound: bool, groups: list[tuple[str, pd.DataFrame]]) -
         pictures = [
             (row.check, fault_picture(utt, row)) for row in distinct[:_MOST_PICTURES].itertuples()
         ]
-        heard = [name for name in ("audio", "egg") if sound and name in utt.streams]
+        heard = [name for name in utt.streams if sound and name in ("audio", "egg")]
         sounds = [(name, _playable(getattr(utt, name))) for name in heard]
         labels = utt.labels[["speaker", "emotion", "text"]].dropna().tolist()
         made.append(

@@ -27,7 +27,7 @@ def fault_picture(utt: Utterance, finding: Any) -> str:
 
 def _canvas(height: float, rows: int, widths: list[float], **shared: Any) -> tuple[Figure, Any]:
     # Fixed margins: a layout engine would draw each of many figures twice.
-    figure = Figure(figsize=(_WIDTH, height), layout="none")
+    figure = Figure(figsize=(_WIDTH, height), constrained_layout=False)
     margins = {"left": 0.085, "right": 0.99, "top": 1 - 0.25 / height, "bottom": 0.45 / height}
     grid = {**margins, "wspace": 0.17, "hspace": 0.2, "width_ratios": widths}
     axes = figure.subplots(rows, len(widths), squeeze=False, gridspec_kw=grid, **shared)

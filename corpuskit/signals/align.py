@@ -105,8 +105,9 @@ def _locate(mic: Sound, other: Sound) -> Match:
     close = closeup(mic, other, found.offset)
     if (
         close is None
-        or close.best.score < 2 * _NEEDED_SCORE
-        or max(found.rival, close.rival / close.best.score) > _DOUBTFUL_RIVAL
+        or close.best.score < 1.25 * _NEEDED_SCORE
+        or found.rival > _DOUBTFUL_RIVAL
+        or close.rival > _EQUAL_RIVAL * close.best.score
     ):
         found = search(mic, other, wide=True)
         close = closeup(mic, other, found.offset, frames=128)
@@ -181,6 +182,6 @@ def _line(times: NDArray[np.float64], lags: NDArray[np.float64]) -> tuple[float,
     """Drift and offset. A slope that moves the lag by less than a sample is noise."""
     if len(times) > 1:
         drift, offset = np.polyfit(times, lags, 1).tolist()
-        if _SMALLEST_SLIP_S < abs(drift) * np.ptp(times) and abs(drift) <= _MOST_DRIFT:
+        if abs(drift) * np.ptp(times) > _SMALLEST_SLIP_S and abs(drift) <= _MOST_DRIFT:
             return drift, offset
     return 0.0, float(np.mean(lags))

@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
+import scipy
 from numpy.typing import NDArray
 
 from corpuskit.signals.sound import BIN_HZ, FRAME_S, SKETCH_RATE, WIDE_RATE, Sound
+
+LOUD_FRAMES = 32
 
 _LOWEST_HZ = 100
 _FULL_WEIGHT_HZ = (_LOWEST_HZ, 2000)
@@ -57,7 +59,10 @@ class Closeup:
 
 
 def search(mic: Sound, other: Sound, *, wide: bool = False) -> Candidate:
-    """Try every lag, below 2 kHz or, at several times the cost, up to 7 kHz."""
+    """Try every lag at which half the shorter sound overlaps, below 2 kHz.
+
+    ``wide`` tries all lags, up to 7 kHz, at ten times the cost.
+    """
     if mic.duration > other.duration:
         found = search(other, mic, wide=wide)
         return Candidate(-found.offset, found.score, found.rival)
@@ -68,7 +73,9 @@ def search(mic: Sound, other: Sound, *, wide: bool = False) -> Candidate:
     # Whitening a long recording in one piece would bury a short match under all the rest.
     reach = min(len(long), 4 * len(short))
     starts = range(0, len(long) - len(short), reach - len(short)) if reach < len(long) else [0]
-    size = _quick_size(reach + len(short))
+    size = _quick_size(reach + len(short) * wide)
+    # Lags a whole transform apart fall on one point. It stands for the one with more overlap.
+    latest = (size + reach - len(short)) / 2
     low = _LOWEST_HZ * size // rate
     high = int(0.45 * min(rate, mic.rate, other.rate) * size / rate)
     # The wide search compares peaks' heights, which must not depend on where the grid falls.
@@ -83,7 +90,7 @@ def search(mic: Sound, other: Sound, *, wide: bool = False) -> Candidate:
         curve = np.abs(scipy.fft.irfft(cross, size * steps, norm="forward"))
         for _ in range(2):
             at = int(curve.argmax())
-            lag = start + at / steps - (size if at >= reach * steps else 0)
+            lag = start + at / steps - (size if at >= latest * steps else 0)
             peaks.append((float(curve[at]), lag / rate))
             curve[np.arange(at - near, at + near + 1) % len(curve)] = 0
     height, offset = max(peaks)
@@ -112,7 +119,8 @@ def shared_frames(
     mic: Sound, other: Sound, offset: float, drift: float, *, most: int
 ) -> NDArray[np.float64]:
     """Centres of the microphone's frames that ``other`` also holds, loudest first."""
-    centres = (np.arange(len(mic.loudness)) + 1) * (FRAME_S / 2)
+    centres = np.arange(1, len(mic.loudness) + 1, dtype=np.float64)
+    centres *= FRAME_S / 2
     there = centres * (1 + drift) + offset
     inside = np.flatnonzero((there >= FRAME_S / 2) & (there <= other.duration - FRAME_S / 2))
     if len(inside) > 2 * most:
@@ -121,7 +129,7 @@ def shared_frames(
 
 
 def closeup(
-    mic: Sound, other: Sound, offset: float, drift: float = 0.0, *, frames: int = 48
+    mic: Sound, other: Sound, offset: float, drift: float = 0.0, *, frames: int = LOUD_FRAMES
 ) -> Closeup | None:
     """Correlate the loudest frames within 1 ms of a lag. None when the overlap is too short."""
     centres = shared_frames(mic, other, offset, drift, most=frames)[:frames]

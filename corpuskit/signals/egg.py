@@ -10,16 +10,15 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-import scipy.fft
+import scipy
 from numpy.typing import NDArray
 
-from corpuskit.signals.correlation import shared_frames
+from corpuskit.signals.correlation import LOUD_FRAMES, shared_frames
 from corpuskit.signals.sound import BIN_HZ, FRAME_S, SKETCH_RATE, Sound
 
 __all__ = ["Resemblance", "closing_skew", "low_share", "resemblances"]
 
-_LOUD_FRAMES = 48
-_QUIET_FRAMES = 8
+_QUIET_FRAMES = 4
 _BAND_BINS = 16
 _FORMANTS_HZ = (400, 3600)
 _HARMONICS_HZ = (70, 1200)
@@ -43,22 +42,25 @@ def resemblances(
     mic: Sound, channels: list[Sound], offset: float, drift: float
 ) -> list[Resemblance]:
     """Compare each channel of an aligned recording with the microphone."""
-    centres = shared_frames(mic, channels[0], offset, drift, most=_LOUD_FRAMES)
+    centres = shared_frames(mic, channels[0], offset, drift, most=LOUD_FRAMES)
     if len(centres) < _FEWEST_VOICED:
         return [Resemblance(0.0, np.nan)] * len(channels)
-    loud = min(_LOUD_FRAMES, len(centres))
-    centres = np.concatenate([centres[:loud], centres[-_QUIET_FRAMES:]])
     bins = int(min(_FORMANTS_HZ[1], 0.47 * mic.rate, 0.47 * channels[0].rate) / BIN_HZ)
-    spectra = [mic.spectra(centres, bins)[0]]
-    spectra += [channel.spectra(centres * (1 + drift) + offset, bins)[0] for channel in channels]
-    power = np.abs(np.stack(spectra)) ** 2
-    level = power[0, :, int(_HARMONICS_HZ[0] / BIN_HZ) :].sum(axis=1)
-    pauses = loud + np.flatnonzero(level[loud:] < level.max() / 100)
-    speech = power[:, np.flatnonzero(level[:loud] > level.max() / 300)]
-    periodicity = _periodicity(speech, power[:, pauses])
+
+    def powers(at: NDArray[np.float64]) -> NDArray[np.float32]:
+        there = at * (1 + drift) + offset
+        return np.stack([mic.power(at, bins), *(one.power(there, bins) for one in channels)])
+
+    loud, quiet = powers(centres[:LOUD_FRAMES]), powers(centres[-_QUIET_FRAMES:])
+    lowest = int(_HARMONICS_HZ[0] / BIN_HZ)
+    level = loud[0, :, lowest:].sum(axis=1)
+    speech = loud[:, level > level.max() / 300]
+    periodicity = _periodicity(
+        speech, quiet[:, quiet[0, :, lowest:].sum(axis=1) < level.max() / 100]
+    )
     voiced = periodicity[0] > 0.7
     if voiced.sum() < _FEWEST_VOICED:
-        return [Resemblance(one, np.nan) for one in _formant_likeness(power[:, :loud]).tolist()]
+        return [Resemblance(one, np.nan) for one in _formant_likeness(loud).tolist()]
     # Voiced frames only: between vowels and fricatives, an EGG's spectrum changes too.
     formants = _formant_likeness(speech[:, voiced])
     voicing = (periodicity[1:, voiced] > 0.5).mean(axis=1)
@@ -135,6 +137,6 @@ def low_share(sound: Sound) -> float:
 
 def closing_skew(egg: Sound) -> float:
     """Skew of the EGG's slope. The folds close faster than they open, so upright is positive."""
-    spread = float(egg.sketch @ egg.sketch)
-    cubes = float((egg.sketch * egg.sketch) @ egg.sketch)
-    return float(cubes * len(egg.sketch) ** 0.5 / spread**1.5) if spread > 0 else 0.0
+    slope = np.diff(egg.block_means().samples)
+    spread, cubes = float(slope @ slope), float((slope * slope) @ slope)
+    return float(cubes * len(slope) ** 0.5 / spread**1.5) if spread > 0 else 0.0

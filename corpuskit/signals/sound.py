@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache, cached_property
 
 import numpy as np
-import scipy.fft
+import scipy
 import soxr
 from numpy.typing import NDArray
 
@@ -18,12 +18,13 @@ BIN_HZ = 1 / FRAME_S
 
 
 class Sound:
-    """Samples and their rate. The reduced forms are computed once, on first use."""
+    """Contiguous samples and their rate. The reduced forms are computed once, on first use."""
 
     def __init__(self, samples: NDArray[np.float32], rate: float) -> None:
         self.samples = samples
         self.rate = rate
         self.duration = len(samples) / rate
+        self._last: tuple[NDArray[np.float64], NDArray[np.complex64]] | None = None
 
     def between(self, start: float, stop: float) -> tuple[Sound, float]:
         """A part, and the exact time at which it starts."""
@@ -31,8 +32,8 @@ class Sound:
         last = max(first, round(stop * self.rate))
         return Sound(self.samples[first:last], self.rate), first / self.rate
 
-    def reduced(self) -> Sound:
-        """A rough copy at 4 kHz, good for a search.
+    def block_means(self) -> Sound:
+        """A rough copy at 4 kHz or a little more.
 
         Block means stand in for a low-pass filter at a tenth of its cost. What aliases does not
         correlate between two devices, so it only adds a little noise to a search.
@@ -40,19 +41,22 @@ class Sound:
         block = max(1, int(self.rate // SKETCH_RATE))
         whole = len(self.samples) // block * block
         means = self.samples[:whole].reshape(-1, block) @ np.full(block, 1 / block, np.float32)
-        if self.rate != block * SKETCH_RATE:
-            means = soxr.resample(means, self.rate / block, SKETCH_RATE, "QQ")
-        return Sound(means, SKETCH_RATE)
+        return Sound(means, self.rate / block)
 
     @cached_property
     def sketch(self) -> NDArray[np.float32]:
         """The first difference at 4 kHz, which has no offset, and little drift or rumble."""
-        return np.diff(self.reduced().samples)
+        return np.diff(self.block_means()._resampled(SKETCH_RATE, "QQ"))
 
     @cached_property
     def wide(self) -> NDArray[np.float32]:
         """The first difference at 16 kHz, for when the sketch leaves a doubt."""
-        return np.diff(soxr.resample(self.samples, self.rate, WIDE_RATE))
+        return np.diff(self._resampled(WIDE_RATE, "HQ"))
+
+    def _resampled(self, rate: int, quality: str) -> NDArray[np.float32]:
+        if rate == self.rate:
+            return self.samples
+        return np.asarray(soxr.resample(self.samples, self.rate, rate, quality))
 
     @cached_property
     def loudness(self) -> NDArray[np.float32]:
@@ -72,10 +76,23 @@ class Sound:
         size = round(self.rate * FRAME_S)
         starts = np.rint(centres * self.rate - size / 2).astype(np.int64)
         starts = np.minimum(np.maximum(starts, 0), len(self.samples) - size)
-        frames = np.lib.stride_tricks.sliding_window_view(self.samples, size)[starts]
+        shape, strides = (len(self.samples) - size + 1, size), 2 * self.samples.strides
+        frames = np.ndarray(shape, np.float32, self.samples, strides=strides)[starts]
         frames *= _hann(size)
         spectra = np.ascontiguousarray(scipy.fft.rfft(frames)[:, :bins])
+        self._last = centres, spectra
         return spectra, (starts + size / 2) / self.rate
+
+    def power(self, centres: NDArray[np.float64], bins: int) -> NDArray[np.float32]:
+        """Power spectra of frames. Those that an alignment has just looked at are not redone."""
+        near, spectra = self._last or (centres[:0], np.zeros((0, 0), np.complex64))
+        if (
+            len(near) != len(centres)
+            or spectra.shape[1] < bins
+            or abs(near - centres).max() > 0.002
+        ):
+            spectra, _ = self.spectra(centres, bins)
+        return np.square(np.abs(spectra[:, :bins]), dtype=np.float32)
 
 
 @cache

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from pathlib import Path
 
 import filelock
@@ -54,22 +55,29 @@ def cached_arrays(
 
 
 def _open_packs(folder: Path, wanted: set[bytes]) -> dict[bytes, Array]:
-    """A pack is its arrays end to end, then their index, then their count."""
-    known = {}
+    known: dict[bytes, Array] = {}
     for path in folder.glob("*.pack"):
         try:
-            data = np.asarray(np.memmap(path, mode="r"))
-            count = int(data[-8:].view("<i8")[0])
-            index = data[-8 - count * _INDEX.itemsize : -8]
-            if digest(index.data) != path.stem:
-                continue  # Damaged: its arrays are computed again.
+            stat = path.stat()
+            values, index = _pack(path, stat.st_size, stat.st_mtime_ns)
         except (OSError, ValueError):
-            continue
-        values = data[: -8 - len(index)].view("<f4")
-        for key, start, stop in index.view(_INDEX).tolist():
-            if key in wanted:
-                known[key] = values[start:stop]
+            continue  # Damaged or just deleted: its arrays are computed again.
+        known |= {key: values[start:stop] for key, start, stop in index if key in wanted}
     return known
+
+
+@lru_cache(128)
+def _pack(path: Path, *version: int) -> tuple[Array, list[tuple[bytes, int, int]]]:
+    """A pack is its arrays end to end, then their index, then their count.
+
+    It stays mapped between epochs, since mapping its pages again costs as much as copying them.
+    """
+    data = np.asarray(np.memmap(path, mode="r"))
+    count = int(data[-8:].view("<i8")[0])
+    index = data[-8 - count * _INDEX.itemsize : -8]
+    if digest(index.data) != path.stem:
+        raise ValueError(path)
+    return data[: -8 - len(index)].view("<f4"), index.view(_INDEX).tolist()
 
 
 def _computed(

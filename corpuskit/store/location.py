@@ -56,7 +56,7 @@ def find_corpus(corpus: str | PathLike[str]) -> Path:
     source = given if places[0].is_dir() else "SOURCE"
     target = f"--name {given}" if len(places) > 1 else "--out DIR"
     raise CorpusNotFoundError(
-        f"There is no corpus {given!r}. Looked for a manifest in {' and '.join(map(str, places))}.\n"
+        f"There is no corpus {given!r}. Looked in {' and '.join(map(str, places))}.\n"
         f"Stored corpora: {listing((folder.name for folder in stored_corpora()), 12)}.\n"
         f"To make it from a folder of recordings: corpuskit ingest {source} {target}"
     )

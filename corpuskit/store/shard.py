@@ -19,6 +19,7 @@ from corpuskit.errors import StoreError
 from corpuskit.files import digest
 from corpuskit.store.manifest import shard_path
 
+_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
 _TYPES = ("int16", "int32", "float32", "float64")
 
 
@@ -108,37 +109,35 @@ def _outline(arrays: dict[str, list[Recording]]) -> tuple[_SparseFile, dict[str,
     The samples then go to disk uncopied, and a full disk is an ordinary OSError; inside HDF5 it
     can end the process.
     """
-    import h5netcdf
     import h5py
 
-    outline = _SparseFile()
-    with h5netcdf.File(outline, "w") as file:
-        file.attrs["format"] = "corpuskit shard"
+    outline, starts = _SparseFile(), {}
+    # netCDF-4 is HDF5 with dimension scales. h5netcdf takes ten times as long to write them.
+    with h5py.File(outline, "w", track_order=True) as file:
         for name, members in arrays.items():
             first, frames = members[0], np.array([len(one.samples) for one in members], np.int64)
-            sizes = zip(
-                ("frame", "channel", "column"),
-                (frames.sum(), *first.samples.shape[1:]),
-                strict=False,
+            shape = (frames.sum(), *first.samples.shape[1:])
+            early = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+            early.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+            array = file.create_dataset(
+                name, shape, first.samples.dtype, dcpl=early, fill_time="never"
             )
-            axes = {f"{name}_{axis}": int(size) for axis, size in sizes}
-            file.dimensions.update({**axes, f"{name}_recording": len(members)})
-            layout = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
-            layout.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-            array = file.create_variable(
-                name, tuple(axes), first.samples.dtype, dcpl=layout, fill_time="never"
-            )
+            starts[name] = array.id.get_offset()
             array.attrs["rate"] = float(first.rate)
             if first.columns:
                 array.attrs["columns"] = first.columns
-            index = (f"{name}_recording",)
-            file.create_variable(index[0], index, h5py.string_dtype())[:] = [
-                one.hash for one in members
-            ]
-            file.create_variable(f"{name}_start", index, data=frames.cumsum() - frames)
-            file.create_variable(f"{name}_frames", index, data=frames)
-    with h5py.File(outline, "r") as file:
-        return outline, {name: file[name].id.get_offset() for name in arrays}
+            for axis, kind, size in zip(
+                array.dims, ("frame", "channel", "column"), shape, strict=False
+            ):
+                scale = file.create_dataset(f"{name}_{kind}", (size,), "f4")
+                scale.make_scale(f"{_BARE_DIMENSION}{size:10}")
+                axis.attach_scale(scale)
+            hashes = [one.hash for one in members]
+            index = file.create_dataset(f"{name}_recording", data=hashes, dtype=h5py.string_dtype())
+            index.make_scale(f"{name}_recording")
+            for column, values in (("start", frames.cumsum() - frames), ("frames", frames)):
+                file.create_dataset(f"{name}_{column}", data=values).dims[0].attach_scale(index)
+    return outline, starts
 
 
 class _SparseFile(io.RawIOBase):

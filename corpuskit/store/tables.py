@@ -35,7 +35,7 @@ COLUMNS = {
         integer="start stop channel",
         real="offset drift confidence upright_offset inverted_offset polarity "
         "egg_skew egg_voicing erms_mm",
-        flag="inverted",
+        flag="inverted lone_egg",
     ),
     "recordings": _columns(
         "recording shard array dtype columns header", integer="byte frames channels", real="rate"

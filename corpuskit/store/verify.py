@@ -30,7 +30,7 @@ class Verification:
 
 
 def verify(corpus: str | PathLike[str]) -> Verification:
-    """Hash the manifest, every table and every shard. Video is not the corpus's, and is not read."""
+    """Hash the manifest, every table and every shard. Video files are not read."""
     folder = find_corpus(corpus)
     try:
         manifest = read_manifest(folder)

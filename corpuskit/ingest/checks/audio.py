@@ -28,7 +28,7 @@ def silent_audio(mic: Sound, level: Levels, policy: Policy) -> Iterator[Finding]
     ):
         # Loud and steady could be a held vowel, cut to its middle.
         limit = policy.silence_db + 20
-        message = f"Its level stays within 6 dB, at {level.peak_db:.0f} dB: hum or noise rather than speech."
+        message = f"Its level stays at about {level.peak_db:.0f} dB: hum or noise, not speech."
         yield Finding(
             "audio", "silent_audio", error_if(level.peak_db < limit), message, level.peak_db, limit
         )

@@ -61,24 +61,20 @@ def duplicates(whole: Whole) -> Findings:
 
 def swapped_channels(whole: Whole) -> Findings:
     """Find an EGG on another channel than the layout says, or than the rest of its sitting."""
-    live = whole.streams[whole.streams["egg_skew"].notna()]
+    live = whole.streams[whole.streams["egg_skew"].notna() & ~whole.streams["lone_egg"]]
     commonest = live.value_counts(["sitting", "channel"]).reset_index().drop_duplicates("sitting")
     stated = live["sitting"].map(whole.sittings["stated_egg_channel"])
     expected = stated.fillna(live["sitting"].map(commonest.set_index("sitting")["channel"]))
-    for row in live[live["channel"] != expected].itertuples():
-        if row.channels > 1:
-            says = (
-                "as in the rest of its sitting"
-                if pd.isna(stated[row.Index])
-                else "as the layout says"
-            )
-            message = f"The EGG is on channel {row.channel}, not {expected[row.Index]:.0f} {says}. Channel {row.channel} is used."
-            yield (
-                row.utterance,
-                Finding(
-                    "egg", "swapped_channels", "warning", message, row.channel, expected[row.Index]
-                ),
-            )
+    for row in (
+        live.assign(stated=stated, expected=expected).query("channel != expected").itertuples()
+    ):
+        says = "as in the rest of its sitting" if pd.isna(row.stated) else "as the layout says"
+        message = (
+            f"The EGG is on channel {row.channel}, not {row.expected:.0f} {says}. "
+            f"Channel {row.channel} is used."
+        )
+        finding = Finding("egg", "swapped_channels", "warning", message, row.channel, row.expected)
+        yield row.utterance, finding
 
 
 def odd_channels(whole: Whole) -> Findings:

@@ -12,7 +12,7 @@ from corpuskit.ingest.checks.policy import Policy
 def failed_alignment(device: EggDevice, policy: Policy) -> Iterator[Finding]:
     """Find a file that could not be placed on the microphone's clock, or only roughly."""
     if not device.match.ok:
-        message = "It could not be aligned: no recording of the microphone matches it. Is it another take?"
+        message = "It could not be aligned: no sound from the microphone matches it."
         yield Finding("egg", "alignment", "error", message, device.match.confidence, 0.5)
     elif device.by_egg:
         message = (
@@ -24,7 +24,7 @@ def failed_alignment(device: EggDevice, policy: Policy) -> Iterator[Finding]:
 def absent_egg(device: EggDevice, policy: Policy) -> Iterator[Finding]:
     """Find a file in which no channel carries the vocal folds' contact."""
     if device.absence:
-        message = f"There is no EGG: the channel holds {device.absence}. Check the electrodes and the input."
+        message = f"There is no EGG, only {device.absence}. Check the electrodes and the input."
         yield Finding("egg", "egg_absent", "error", message)
 
 
