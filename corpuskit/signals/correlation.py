@@ -22,6 +22,8 @@ _TINY = np.float32(1e-30)
 
 # Peaks closer than this are one arrival, smeared by a microphone's response or its mounting.
 _SAME_ARRIVAL_S = 0.002
+# An echo comes after the direct sound, so a rival that comes before the best is more worrying.
+_EARLIER_WEIGHT = 1.125
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,13 @@ def search(mic: Sound, other: Sound, *, wide: bool = False) -> Candidate:
 
     ``wide`` tries all lags, up to 7 kHz, at ten times the cost.
     """
-    if mic.duration > other.duration:
-        found = search(other, mic, wide=wide)
-        return Candidate(-found.offset, found.score, found.rival)
-    if mic.duration < 2 * FRAME_S:
+    if min(mic.duration, other.duration) < 2 * FRAME_S:
         return Candidate(0.0, 0.0, 1.0)
     rate = WIDE_RATE if wide else SKETCH_RATE
     short, long = (mic.wide, other.wide) if wide else (mic.sketch, other.sketch)
+    sign = 1
+    if len(short) > len(long):
+        short, long, sign = long, short, -1
     # Whitening a long recording in one piece would bury a short match under all the rest.
     reach = min(len(long), 4 * len(short))
     starts = range(0, len(long) - len(short), reach - len(short)) if reach < len(long) else [0]
@@ -88,13 +90,18 @@ def search(mic: Sound, other: Sound, *, wide: bool = False) -> Candidate:
         cross *= 1 / (np.abs(cross) + _TINY)
         cross[:low] = 0
         curve = np.abs(scipy.fft.irfft(cross, size * steps, norm="forward"))
-        for _ in range(2):
+        for _ in range(4 if wide else 2):
             at = int(curve.argmax())
             lag = start + at / steps - (size if at >= latest * steps else 0)
-            peaks.append((float(curve[at]), lag / rate))
+            peaks.append((float(curve[at]), sign * lag / rate))
             curve[np.arange(at - near, at + near + 1) % len(curve)] = 0
     height, offset = max(peaks)
-    rival = max((h for h, lag in peaks if abs(lag - offset) > _SAME_ARRIVAL_S), default=height)
+    rivals = [
+        peak * (_EARLIER_WEIGHT if lag < offset else 1)
+        for peak, lag in peaks
+        if abs(lag - offset) > _SAME_ARRIVAL_S
+    ]
+    rival = max(rivals, default=height)
     return Candidate(offset, height / (2 * (high - low)) ** 0.5, rival / height if height else 1.0)
 
 
@@ -140,9 +147,11 @@ def closeup(
     there, there_at = other.spectra(here_at * (1 + drift) + offset, bins)
     cross = there * here.conj()
     size = np.abs(cross)
-    # The first floor quiets a bin's weak frames, where hum and noise rule. The second quiets
-    # empty bins, which hold only the window's leakage, and that always matches.
-    weight = 1 / (size + (size.mean(axis=0) * np.float32(0.1) + size.max() * 1e-9 + _TINY))
+    # The floor quiets a bin's weak and steady frames, where hum and noise rule, and empty
+    # bins, which hold only the window's leakage, and that always matches.
+    background = np.sort(size, axis=0)[len(size) // 8]
+    floor = 10 * background + 0.1 * size.mean(axis=0) + size.max() * 1e-9 + _TINY
+    weight = 1 / (size + floor)
     # Microphones turn the phase of low frequencies, and two takes can share their low harmonics.
     weight *= np.interp(np.arange(bins) * BIN_HZ, _FULL_WEIGHT_HZ, (0, 1)).astype(np.float32)
     cross *= weight
