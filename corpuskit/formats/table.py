@@ -40,9 +40,6 @@ _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp949", "cp1252"]
 _SEPARATORS = "\t;,|"
 _TITLE_ROWS = 50
 _BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "-")
-# No leading zero and at most 15 digits: 007 and long serial numbers are names, and stay text.
-_NUMBER = r"[-+]?(?:(?:0|[1-9]\d{0,14})(?:\.\d+)?|\.\d+)(?:[eE][-+]\d+)?"
-_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:,\d{3})+"
 
 Row = tuple[int, list[str]]
 
@@ -229,27 +226,37 @@ def typed(column: pd.Series, source: str | PathLike[str] | None = None) -> pd.Se
 
     1,234 can be read two ways. That is an error in ``source``; without one, the column stays text.
     """
-    import pandas as pd
-
     text = column.astype("str").fillna("")
     cells = text[~text.str.lower().isin(_BLANKS)].str.normalize("NFKC").str.replace("\u2212", "-")
-    grouped = cells.str.fullmatch(_THOUSANDS + r"(?:\.\d+)?")
-    numbers = cells.str.replace(",", ".")
-    if cells.empty or not (numbers.str.fullmatch(_NUMBER) | grouped).all():
+    point, comma = _numbers(cells, ".", ","), _numbers(cells, ",", ".")
+    either = point.fillna(comma)
+    if cells.empty or either.isna().any():
         return text.mask(text == "")
-    if grouped.any():
-        if cells.str.contains(".", regex=False).any() or cells.str.count(",").max() > 1:
-            numbers = numbers.mask(grouped, cells.str.replace(",", ""))
-        elif not cells[~grouped].str.contains(",").any():
+    if point.isna().any() and comma.notna().all():
+        either = comma
+    elif point.isna().any() or (comma.notna().all() and cells.str.contains(",").any()):
+        # Nothing in the column says which mark is the decimal one, or people used both.
+        if len(unclear := cells[comma.notna() & (either != comma)]):
             if source is None:
                 return text.mask(text == "")
-            row = grouped.idxmax()
             raise FileError(
                 source,
-                f"in row {row}, {column.name} is {cells[row]}, where the comma could mark decimals "
-                "or thousands. Write it with a decimal point and no separator.",
+                f"in row {unclear.index[0]}, {column.name} is {unclear.iloc[0]}, where the mark "
+                "could be for decimals or thousands. Write it without a thousands mark, "
+                "and with another number of decimals than three.",
             )
-    return pd.to_numeric(numbers).reindex(column.index)
+    numbers = either.astype("int64" if either.str.fullmatch(r"-?\d+").all() else "float64")
+    return numbers.reindex(column.index)
+
+
+def _numbers(cells: pd.Series, decimal: str, thousands: str) -> pd.Series:
+    """The cells that are numbers under one convention, spelled plainly; NaN for the others."""
+    # No leading zero and at most 15 digits: 007 and long serial numbers are names, and stay text.
+    whole = rf"(?:0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}}){{1,4}})"
+    fraction = rf"[{decimal}]\d+"
+    fits = cells.str.fullmatch(rf"[-+]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][-+]\d+)?")
+    bare = cells.str.replace(f"^[+]|[{thousands} ']", "", regex=True)
+    return bare.str.replace(decimal, ".").where(fits)
 
 
 def loose_key(cell: str) -> str:
