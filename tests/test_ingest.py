@@ -134,6 +134,8 @@ def test_nothing_readable_makes_no_corpus(tmp_path):
     with pytest.raises(CorpuskitError, match=r"ABFNE01\.wav: the file is empty"):
         corpuskit.ingest_folder(tmp_path / "s")
     assert corpuskit.corpora() == []
+    write_stem(tmp_path / "s", "ABFNE01")
+    assert corpuskit.ingest_folder(tmp_path / "s").added == 1
 
 
 def test_where_a_corpus_may_go(source, demo_source, corpus):

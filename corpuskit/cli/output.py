@@ -7,6 +7,8 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from corpuskit.errors import listing
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -59,8 +61,11 @@ def leftovers(table: pd.DataFrame, *, most: int | None) -> None:
     for title, rows, shown in (("Could not be read", unreadable, None), ("Left over", rest, most)):
         if len(rows):
             say(f"\n{title} ({len(rows):,}):")
-            for row in rows[:shown].itertuples():
-                say(f"  {row.source}: {row.cause}")
+            for cause, sources in rows[:shown].groupby("cause", sort=False)["source"]:
+                # Such as every video, when an extra is missing.
+                alike = most is not None and len(sources) > _MOST_LINES
+                for source in [listing(sources, _MOST_LINES)] if alike else sources:
+                    say(f"  {source}: {cause}")
             if shown is not None and len(rows) > shown:
                 say(f"  and {len(rows) - shown:,} more; `corpuskit check --all` lists them.")
 

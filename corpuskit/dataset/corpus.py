@@ -131,7 +131,7 @@ class Corpus:
     @property
     def sittings(self) -> pd.DataFrame:
         """A row for each sitting: its sensors' channels, and the polarity of its EGG device."""
-        table = self.catalog.sittings[["sensors", "audio_inverted", "egg_inverted", "layout"]]
+        table = self.catalog.sittings[["layout", "audio_inverted", "egg_inverted", "sensors"]]
         table = table[table.index.isin(self.utterances["sitting"])]
         return table.assign(sensors=table["sensors"].map(dict))
 

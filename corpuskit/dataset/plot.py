@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from corpuskit.formats.sweep import held_positions
 from corpuskit.report.figures import INK, SENSOR_COLOURS, styled, waveform
 
 if TYPE_CHECKING:
@@ -51,9 +52,8 @@ def plot_streams(utt: Utterance) -> Figure:
 
 
 def _movement(figure: Figure, axes: list[Axes], ema: xr.Dataset, note: str) -> None:
-    # Counted by hand, since a sensor with no position at all makes nanmean warn.
-    mean = ema["position"].sum("time") / ema["position"].count("time")
-    movement = ema["position"] - mean
+    position = held_positions(ema)
+    movement = position - position.mean("time")
     for ax, (axis, direction) in zip(axes, _AXES.items(), strict=True):
         ax.set_prop_cycle(color=SENSOR_COLOURS)
         lines = ax.plot(ema["time"].values, movement.sel(axis=axis).values, linewidth=1)

@@ -110,7 +110,7 @@ class Utterance:
             "time": found.clock.times(span.start, span.stop),
             "channel": range(1, found.stored.channels + 1),
         }
-        attrs = {"rate": found.clock.rate, "channel": found.channel}
+        attrs = {"rate": round(found.clock.rate), "channel": found.channel}
         return xr.DataArray(found.frames(span), coords, ("time", "channel"), stream, attrs)
 
     def between(self, start: float, stop: float) -> Utterance:
@@ -139,7 +139,11 @@ class Utterance:
     def _sound(self, name: str) -> xr.DataArray:
         stream, span = self._stream(name)
         time = ("time", stream.clock.times(span.start, span.stop), {"units": "s"})
-        attrs = {"rate": stream.clock.rate, "channel": stream.channel, "source": stream.source}
+        attrs = {
+            "rate": round(stream.clock.rate),
+            "channel": stream.channel,
+            "source": stream.source,
+        }
         return xr.DataArray(stream.sound(span), {"time": time}, "time", name, attrs)
 
     def _facts(self) -> summary.Facts:

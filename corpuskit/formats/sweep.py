@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 if TYPE_CHECKING:
     import xarray as xr
 
-__all__ = ["Sweep", "numbered"]
+__all__ = ["Sweep", "held_positions", "numbered"]
 
+FARTHEST_MM = 1e6
 CARSTENS = ("x", "y", "z", "phi", "theta", "rms", "extra")
 UNIT_VECTOR = ("x", "y", "z", "ux", "uy", "uz", "rms")
 
@@ -75,6 +76,12 @@ class Sweep:
             },
             attrs={**self.header, "rate": self.rate},
         )
+
+
+def held_positions(ema: xr.Dataset) -> xr.DataArray:
+    """Positions, with NaN where a sensor was lost: devices write zeros there, or nonsense."""
+    size = abs(ema["position"].astype(np.float64)).sum("axis", skipna=False)
+    return ema["position"].where((size > 0) & (size < FARTHEST_MM))
 
 
 def numbered(channels: list[int]) -> dict[str, int]:

@@ -232,19 +232,19 @@ def typed(column: pd.Series, source: str | PathLike[str] | None = None) -> pd.Se
     either = point.fillna(comma)
     if cells.empty or either.isna().any():
         return text.mask(text == "")
-    if point.isna().any() and comma.notna().all():
+    by_point, by_comma = point.notna().all(), comma.notna().all()
+    unclear = cells[comma.notna() & (either != comma)]
+    if by_comma and not by_point:
         either = comma
-    elif point.isna().any() or (comma.notna().all() and cells.str.contains(",").any()):
+    elif len(unclear) and (by_point == by_comma) and cells.str.contains(",").any():
         # Nothing in the column says which mark is the decimal one, or people used both.
-        if len(unclear := cells[comma.notna() & (either != comma)]):
-            if source is None:
-                return text.mask(text == "")
-            raise FileError(
-                source,
-                f"in row {unclear.index[0]}, {column.name} is {unclear.iloc[0]}, where the mark "
-                "could be for decimals or thousands. Write it without a thousands mark, "
-                "and with another number of decimals than three.",
-            )
+        if source is None:
+            return text.mask(text == "")
+        raise FileError(
+            source,
+            f"in row {unclear.index[0]}, {column.name} is {unclear.iloc[0]}, where the mark could "
+            "be for decimals or thousands. Write the column with decimal points and no commas.",
+        )
     numbers = either.astype("int64" if either.str.fullmatch(r"-?\d+").all() else "float64")
     return numbers.reindex(column.index)
 

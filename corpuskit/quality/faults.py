@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from corpuskit.dataset.utterance import Utterance
+from corpuskit.formats.sweep import held_positions
 from corpuskit.report.figures import FAULT, INK, MUTED, SENSOR_COLOURS, picture, styled, waveform
 from corpuskit.signals.samples import to_float
 
@@ -40,8 +41,7 @@ def _canvas(height: float, rows: int, widths: list[float], **shared: Any) -> tup
 def _sensors(utt: Utterance, finding: Any) -> Figure:
     ema = utt.ema
     figure, ((side, course),) = _canvas(2.9, 1, [1, 1.25])
-    position = ema["position"].values.astype(np.float64)
-    position[~position.any(axis=2) | ~(np.abs(position) < 1e6).all(axis=2)] = np.nan
+    position = held_positions(ema).values
     names, time = ema["sensor"].values.tolist(), ema["time"].values
     for i, name in enumerate(names):
         track, faulty = position[:, i], name == finding.sensor

@@ -11,6 +11,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
@@ -24,11 +25,16 @@ SENSOR_COLOURS = (
 )
 
 _COLUMNS = 1200
+_CJK_FONTS = (
+    *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei"),
+    *("Microsoft YaHei", "Malgun Gothic", "PingFang SC", "Arial Unicode MS"),
+)
 _STYLE: Any = {
     "figure.constrained_layout.use": True,
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # Placing it automatically lays every axis out again.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.edgecolor": "#7b8794",
@@ -41,7 +47,9 @@ _STYLE: Any = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw in the project's style."""
-    with mpl.rc_context(_STYLE):
+    installed = set(font_manager.get_font_names())
+    fonts: Any = {"font.family": ["DejaVu Sans", *(one for one in _CJK_FONTS if one in installed)]}
+    with mpl.rc_context(_STYLE | fonts):
         yield
 
 

@@ -82,7 +82,9 @@ def writing(folder: Path) -> Iterator[Writer]:
             try:
                 yield writer
             finally:
-                shutil.rmtree(folder / _SCRATCH, ignore_errors=True)
+                shutil.rmtree(writer.scratch, ignore_errors=True)
+            # Left after a failure, the empty folder tells the next writer to look for remains.
+            shutil.rmtree(folder / _SCRATCH, ignore_errors=True)
     except filelock.Timeout as error:
         raise StoreError(
             f"Another process is writing to {folder}. Try again when it has ended."
@@ -103,10 +105,14 @@ def _refuse_foreign(folder: Path) -> None:
     if folder.is_file():
         raise StoreError(f"{folder} is a file. A corpus needs a folder.")
     if folder.is_dir() and not has_manifest(folder):
-        ours = (*_FOLDERS, "lost+found") if (folder / _LOCK).exists() else ("lost+found",)
-        if theirs := sorted(
-            p.name for p in folder.iterdir() if p.name not in ours and p.name[0] != "."
-        ):
+        # All that a first ingest can leave, if it never got to commit.
+        ours = {
+            name
+            for name in ("shards", "tables")
+            if all(manifests.is_hash(path.stem) for path in folder.glob(f"{name}/*"))
+        }
+        names = {path.name for path in folder.glob("[!.]*")}
+        if theirs := sorted(names - ours - {"lost+found"}):
             raise StoreError(
                 f"{folder} is not a corpus, and holds other files ({listing(theirs, 3)}). "
                 "Choose a new or empty folder."

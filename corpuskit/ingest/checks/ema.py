@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
-from corpuskit.formats.sweep import Sweep
+from corpuskit.formats.sweep import FARTHEST_MM, Sweep
 from corpuskit.ingest.checks.finding import Finding, error_if
 from corpuskit.ingest.checks.policy import Policy
 
@@ -30,7 +30,7 @@ class Tracks:
         # Head correction can put a reference sensor on the origin; its angles still show it alive.
         size = np.abs(position).sum(axis=0)
         alive = (size > 0) | (~self.articulator[:, None] & (values[3] != 0))
-        self.held = alive & (size < 1e6)
+        self.held = alive & (size < FARTHEST_MM)
         position[:, ~self.held] = 0
         count = np.maximum(self.held.sum(axis=1), 1)
         deviation = (position - position.sum(axis=2, keepdims=True) / count[:, None]) * self.held
