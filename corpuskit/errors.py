@@ -15,6 +15,7 @@ __all__ = [
     "StoreError",
     "UnknownNameError",
     "UsageError",
+    "counted",
     "listing",
 ]
 
@@ -73,6 +74,11 @@ class MissingExtraError(CorpuskitError, ImportError):
     def __str__(self) -> str:
         purpose, extra = self.args
         return f'{purpose} needs an extra: in corpuskit\'s folder, run pip install ".[{extra}]"'
+
+
+def counted(count: int, noun: str) -> str:
+    """A number with its noun, for a message."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listing(items: Iterable[object], most: int = 5) -> str:

@@ -107,3 +107,18 @@ def test_two_channels_and_bad_rates_are_explained():
         corpuskit.align(speech(), 48_000, np.zeros((1000, 2)), 44_100)
     with pytest.raises(corpuskit.CorpuskitError, match="rate of mic"):
         corpuskit.align(speech(), 48, speech(), 44_100)
+
+
+@pytest.mark.parametrize("place", [0.3, 0.5, 0.7])
+def test_dropped_samples_in_a_short_file_are_refused(place):
+    mic = speech()
+    first = round(place * len(mic))
+    assert not corpuskit.align(mic, 48_000, np.delete(mic, range(first, first + 2400)), 48_000).ok
+
+
+@pytest.mark.parametrize("phase", [0.1, 0.2, 0.3])
+def test_mains_buzz_in_both_does_not_pull_the_peak(phase):
+    mic = speech()
+    angle = 2 * np.pi * 50 * np.arange(len(mic)) * SAMPLE
+    here, there = (mic + mic.std() * np.sign(np.sin(angle + turn)) for turn in (0, phase))
+    assert corpuskit.align(here, 48_000, there, 48_000).offset == pytest.approx(0, abs=SAMPLE)

@@ -186,7 +186,7 @@ def test_missing_partners_and_duplicates(source):
 def test_unnamed_sensors_are_judged_against_their_sitting(tmp_path):
     sweeps = {number: sweep(number) for number in range(1, 5)}
     sweeps[2].ema[:, 3] = 0
-    sweeps[3].ema = np.concatenate([sweeps[3].ema, sweeps[3].ema[:, :1]], axis=1)
+    sweeps[3].ema = np.concatenate([sweeps[3].ema, 2 * sweeps[3].ema[:, :1]], axis=1)
     for number, signals in sweeps.items():
         write_ag501(tmp_path / "s", number, signals)
     assert found(corpuskit.check_folder(tmp_path / "s")) == {
@@ -214,3 +214,46 @@ def test_tiny_files_are_screened_and_reported_on(tmp_path, samples):
     corpus = corpuskit.ingest_folder(tmp_path / "s").corpus
     assert (ID, "egg", "alignment", "error") in found(corpus)
     assert ID in corpuskit.write_report(corpus, "r.html", sound=True).read_text()
+
+
+def test_an_egg_that_stops_near_the_end(tmp_path):
+    signals = sweep(syllables=14)
+    signals.device[-round(0.9 * 44_100) :, 1] = 0
+    assert screened(tmp_path, signals) == {("egg", "egg_unstable", "warning")}
+
+
+def test_an_egg_that_is_lost_in_the_quieter_half_of_a_long_sweep(tmp_path):
+    signals = sweep(syllables=80)
+    signals.mic[len(signals.mic) // 2 :] /= 3
+    later = signals.device[len(signals.device) // 2 :]
+    later[:, 1] = hiss(later, 0.1)
+    assert screened(tmp_path, signals) == {("egg", "egg_unstable", "warning")}
+
+
+def test_clipping_is_found_after_resampling_and_beside_a_click(tmp_path):
+    signals = sweep()
+    clipped = 0.5 * np.clip(20 * signals.mic, -1, 1)
+    for mic in (soxr.resample(soxr.resample(clipped, 48_000, 44_100), 44_100, 48_000), clipped):
+        mic[100] = 0.99
+        signals.mic = mic
+        assert ("audio", "clipped_audio", "error") in screened(tmp_path, signals)
+
+
+def test_an_egg_in_the_microphones_file_and_on_both_channels(tmp_path):
+    signals = sweep(offset=0)
+    signals.mic = soxr.resample(signals.device[:, ::-1], 44_100, 48_000)[: len(signals.mic)]
+    write_stem(tmp_path / "s", ID, signals)
+    assert corpuskit.ingest_folder(tmp_path / "s").corpus[ID].audio.attrs["channel"] == 2
+    signals = sweep()
+    signals.device[:, 0] = signals.device[:, 1]
+    assert screened(tmp_path, signals) == {("egg", "alignment", "warning")}
+
+
+def test_sensors_that_freeze_fall_off_or_copy_another(tmp_path):
+    frozen, fallen, copied = sweep(), sweep(), sweep()
+    frozen.ema[200:, 6] = frozen.ema[200, 6]
+    fallen.ema[:, 6, :3] = -200 + hiss(fallen.ema, 0.03)[:, None]
+    copied.ema[:, 6] = copied.ema[:, 5]
+    assert screened(tmp_path, frozen) == {("ema", "dead_sensor", "error")}
+    assert screened(tmp_path, fallen) == {("ema", "dead_sensor", "warning")}
+    assert screened(tmp_path, copied) == {("ema", "duplicate", "warning")}

@@ -127,3 +127,14 @@ def test_moved_video_is_relinked_by_its_contents(tmp_path):
     shutil.move(corpus[0].video.path, tmp_path / "disk/renamed.mp4")
     assert corpus.relink_video("disk")[0].video.path == tmp_path / "disk/renamed.mp4"
     assert corpuskit.ingest_folder(tmp_path / "s").corpus[0].video.path.is_file()
+
+
+def test_slices_masks_and_lists(demo):
+    second = demo.select(speaker="S2")
+    assert ids(second[:2]) == ids(second[["S2_0002", "S2_0001"]]) == ["S2_0001", "S2_0002"]
+    assert ids(second[demo.utterances["sweep"] == "0005"]) == ids(second[[4]]) == ["S2_0005"]
+    assert ids(demo.usable(["audio", "egg"])) == ids(demo.usable("audio", "egg"))
+    assert second[np.int64(0)].between(None, 1).audio.size == 48_000
+    for wrong in (["S1_0001"], [True], 1.5):
+        with pytest.raises(CorpuskitError):
+            second[wrong]

@@ -147,3 +147,70 @@ def test_where_a_corpus_may_go(source, demo_source, corpus):
         corpuskit.ingest_folder(demo_source[0], name="stem-e2va")
     corpuskit.ingest_folder(source, out=source / "语料 库")
     assert corpuskit.ingest_folder(source, out=source / "语料 库").leftovers.empty
+
+
+OWN = '[ema]\nsensors = { tip = 7 }\n[files]\naudio = "wav/{id}"\nema = "pos/{id}"\n'
+
+
+@pytest.mark.parametrize("target", [{"name": "mine"}, {}])
+def test_a_forgotten_layout_option_changes_nothing(tmp_path, target):
+    write_ag501(tmp_path / "s", 1)
+    (tmp_path / "ag501.toml").write_text(OWN)
+    corpuskit.ingest_folder(tmp_path / "s", layout="ag501.toml", **target)
+    assert counts(corpuskit.ingest_folder(tmp_path / "s", **target)) == (0, 0, 1)
+    write_ag501(tmp_path / "next", 2)
+    after = corpuskit.ingest_folder(tmp_path / "next", **target).corpus
+    assert after["0002"].ema.sensor.values.tolist() == ["tip"]
+
+
+def test_a_lost_sheet_stops_the_ingest(tmp_path):
+    write_ag501(tmp_path / "s", 1)
+    (sheet := tmp_path / "s/metadata.csv").write_text("sweep,emotion\n1,anger\n")
+    corpuskit.ingest_folder(tmp_path / "s")
+    sheet.unlink()
+    with pytest.raises(CorpuskitError, match=r"metadata\.csv gave this corpus its labels"):
+        corpuskit.ingest_folder(tmp_path / "s")
+    assert corpuskit.load("ag501")[0].labels["emotion"] == "anger"
+    assert counts(corpuskit.ingest_folder(tmp_path / "s", replace=True)) == (0, 1, 0)
+
+
+def test_renamed_files_keep_their_labels_and_leave_no_twin(source, corpus):
+    corpus.add_labels(pd.DataFrame({"clarity": [4]}, ["ABFIA02"]))
+    corpus.override("ABFIA02", "ema", "exclude", reason="wire")
+    for path in list(source.glob("*/ABFIA02.*")):
+        path.rename(path.with_stem("ABFMA02"))
+    result = corpuskit.ingest_folder(source)
+    assert (counts(result), result.renamed) == ((0, 0, 2), 1)
+    assert result.corpus.utterances.index.tolist() == ["ABFMA02", "ABFNE01", "CDEMIS01"]
+    assert result.corpus["ABFMA02"].labels[["emotion", "clarity"]].tolist() == ["indifference", 4]
+    assert found(result.corpus) == {("ABFMA02", "ema", "override", "error")}
+
+
+def test_ingesting_the_folder_above_renames(tmp_path):
+    write_ag501(tmp_path / "lab/anna/day1", 1)
+    write_ag501(tmp_path / "lab/bob/day1", 2)
+    corpuskit.ingest_folder(tmp_path / "lab/anna/day1")
+    with pytest.raises(CorpuskitError, match="rename its folder"):
+        corpuskit.ingest_folder(tmp_path / "lab/bob/day1")
+    after = corpuskit.ingest_folder(tmp_path / "lab").corpus
+    assert after.utterances.index.tolist() == ["anna_day1_0001", "bob_day1_0002"]
+
+
+def test_a_copy_from_another_folder_removes_nothing(source, corpus, tmp_path):
+    shutil.rmtree(source)
+    write_stem(tmp_path / "other", "XYFNE01", seed=0)
+    assert len(corpuskit.ingest_folder(tmp_path / "other").corpus) == 4
+
+
+@pytest.mark.parametrize("grown", [False, True])
+@pytest.mark.parametrize("harm", [lambda path: path.unlink(), lambda path: path.write_bytes(b"x")])
+def test_repair(source, corpus, harm, grown):
+    right = corpus.override("ABFNE01", "egg", "exclude", reason="kept")["ABFNE01"].egg
+    harm(next(corpus.path.glob("shards/*")))
+    if grown:
+        write_stem(source, "ABFNE05", seed=5)
+    assert "--repair" in corpuskit.verify(corpus.path).problems[0]
+    after = corpuskit.ingest_folder(source, repair=True).corpus
+    assert corpuskit.verify(corpus.path).ok
+    assert after["ABFNE01"].egg.equals(right)
+    assert (len(after.overrides), len(list(corpus.path.glob("shards/*")))) == (1, 1)

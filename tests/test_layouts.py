@@ -198,3 +198,31 @@ def test_an_unknown_folder_or_layout(source, tmp_path):
         corpuskit.check_folder(tmp_path / "s")
     with pytest.raises(CorpuskitError, match="ag501, stem-e2va"):
         corpuskit.check_folder(source, layout="stem")
+
+
+def test_the_real_egg_wins_over_copies_wherever_it_lies(tmp_path):
+    for sitting, number in (("a", 1), ("b", 2)):
+        signals = write_ag501(tmp_path / "s" / sitting, number, egg=f"../z_egg/{9 - number}.wav")
+        write_wav(tmp_path / f"s/backup/{number}.wav", signals.mic, 48_000)
+        write_wav(tmp_path / f"s/egg_only/{number}.wav", signals.device[:, 1], 44_100)
+    corpus = corpuskit.ingest_folder(tmp_path / "s").corpus
+    assert [utt.egg.attrs["source"] for utt in corpus] == ["z_egg/8.wav", "z_egg/7.wav"]
+    assert found(corpus) == set()
+
+
+def test_notes_called_metadata_do_not_stop_the_ingest(tmp_path):
+    write_ag501(tmp_path / "s", 1)
+    (tmp_path / "s/metadata.txt").write_text("Anna had a cold\n")
+    assert "sheet.key" in left(corpuskit.check_folder(tmp_path / "s"))["metadata.txt"]
+
+
+def test_sensors_for_a_sitting_that_is_not_there(tmp_path):
+    write_ag501(tmp_path / "s/anna/day1", 1)
+    layout = '[files]\nema = "pos/{id}"\n[labels]\nsitting = "{folder}"\n[ema.sittings]\n'
+    (tmp_path / "s/corpuskit.toml").write_text(layout + "day1 = { tip = 3 }")
+    with pytest.raises(CorpuskitError, match="Did you mean anna_day1"):
+        corpuskit.check_folder(tmp_path / "s")
+    (tmp_path / "s/corpuskit.toml").write_text(layout + "bob = { tip = 3 }")
+    assert (
+        "anna_day1" in left(corpuskit.check_folder(tmp_path / "s"))["the layout's ema.sittings.bob"]
+    )

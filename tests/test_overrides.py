@@ -71,6 +71,7 @@ def test_after_a_retake_an_override_is_kept_but_not_applied(corpus, source):
         (("S1_0001", "egg", "drop"), None, "keep, exclude"),
         (("S1_0001", "audio"), 0.1, "is the clock"),
         (("S1_0001", "egg"), float("nan"), "number of seconds"),
+        (("S1_0001", "egg"), -567, "no overlap"),
     ],
 )
 def test_wrong_overrides(own, arguments, offset, cause):

@@ -26,6 +26,8 @@ def test_the_loader_pads_whole_utterances_and_reshuffles(demo):
     first, second = ([id for batch in loader for id in batch["id"]] for _ in range(2))
     assert first != second
     assert (sorted(first), len(loader)) == (demo.usable("audio").utterances.index.tolist(), 9)
+    full = demo.torch_dataset("audio").loader(4, shuffle=True, drop_last=True)
+    assert [len(batch["id"]) for batch in full] == [4] * 8
     batch = next(iter(loader))
     assert batch["audio"].shape[1] == batch["audio_span"].max()
 

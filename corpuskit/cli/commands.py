@@ -82,13 +82,16 @@ def ingest(
         Path | None, Option(metavar="DIR", help="A folder for the corpus, in place of a name.")
     ] = None,
     replace: Annotated[
-        bool, Option("--replace", help="Take a folder with a stored sitting's name as its retakes.")
+        bool, Option("--replace", help="Go ahead where another folder's data would be replaced.")
+    ] = False,
+    repair: Annotated[
+        bool, Option("--repair", help="Store damaged shards' recordings again.")
     ] = False,
     workers: Workers = None,
 ) -> None:
     """Add what is new or changed in a folder to a corpus."""
     done = corpuskit.ingest_folder(
-        source, layout=layout, name=name, out=out, replace=replace, workers=workers
+        source, layout=layout, name=name, out=out, replace=replace, repair=repair, workers=workers
     )
     output.ingested(done, str(out or done.corpus.name))
 

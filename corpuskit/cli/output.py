@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from corpuskit.errors import listing
+from corpuskit.errors import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,17 +75,20 @@ def checked(result: Checked, everything: bool) -> None:
     flagged = result.findings["utterance"].nunique()
     total = len(result.utterances)
     say(
-        f"{total:,} utterances in the layout {result.layout}: {total - flagged:,} clean, "
+        f"{counted(total, 'utterance')} in the layout {result.layout}: {total - flagged:,} clean, "
         f"{flagged - excluded:,} with warnings only, {excluded:,} with errors. Nothing was stored."
     )
+    speakers = result.utterances["speaker"].value_counts().sort_index()
+    say(f"Speakers: {listing((f'{name} ({count:,})' for name, count in speakers.items()), 30)}")
     findings(result.findings, most=None if everything else 5 * _MOST_LINES)
     leftovers(result.leftovers, most=None if everything else _MOST_LINES)
 
 
 def ingested(result: Ingested, name: str) -> None:
+    renamed = f"{result.renamed:,} renamed, " if result.renamed else ""
     say(
         f"Ingested in the layout {result.layout}: {result.added:,} added, {result.changed:,} "
-        f"changed, {result.unchanged:,} unchanged.\n\n{result.corpus!r}"
+        f"changed, {renamed}{result.unchanged:,} unchanged.\n\n{result.corpus!r}"
     )
     findings(result.corpus.findings, most=0)
     leftovers(result.leftovers, most=_MOST_LINES // 2)

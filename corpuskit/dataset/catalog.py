@@ -145,6 +145,14 @@ class Catalog:
             return None
         return {key: values.item(position) for key, values in columns.items()}
 
+    def extent(self, id: str, name: str) -> tuple[float, float]:
+        """The offsets, in seconds, between which a stream overlaps its utterance."""
+        position = self.ids.get_loc(id)
+        row = self.row(name, position) or {}
+        rate = row.get("rate") or row["frame_rate"]
+        duration = self.table("utterances")["duration"].iat[position]
+        return row["start"] / rate - duration, row["stop"] / rate
+
     @cached_property
     def status(self) -> pd.DataFrame:
         """By id and stream: "usable", "excluded" or "absent"."""

@@ -6,11 +6,12 @@ pandas and numpy are imported by the methods that need them, so that ``load`` is
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from corpuskit.errors import UnknownNameError, listing
 from corpuskit.store.location import find_corpus, stored_corpora
@@ -89,15 +90,22 @@ class Corpus:
             return False
         return self._rows is None or self.catalog.ids.get_loc(id) in self._rows
 
-    def __getitem__(self, id: str | int) -> Utterance:
-        """An utterance by its id, or by its place in ``utterances``."""
+    @overload
+    def __getitem__(self, which: str | int) -> Utterance: ...
+    @overload
+    def __getitem__(self, which: slice | list[Any] | NDArray[Any]) -> Corpus: ...
+    def __getitem__(self, which: Any) -> Utterance | Corpus:
+        """An utterance by id or place; or a Corpus, by a slice, a mask or a list of those."""
+        from corpuskit.dataset.selection import mask_of
         from corpuskit.dataset.utterance import Utterance
 
-        if not isinstance(id, str):
-            return Utterance(self, int(self.positions[id]))
-        if id not in self:
-            raise UnknownNameError("utterance", id, self.utterances.index)
-        return Utterance(self, self.catalog.ids.get_loc(id))
+        if isinstance(which, Integral):
+            return Utterance(self, int(self.positions[int(which)]))
+        if not isinstance(which, str):
+            return self._where(mask_of(self.utterances.index, which))
+        if which not in self:
+            raise UnknownNameError("utterance", which, self.utterances.index)
+        return Utterance(self, self.catalog.ids.get_loc(which))
 
     @property
     def utterances(self) -> pd.DataFrame:
@@ -135,33 +143,21 @@ class Corpus:
         table = table[table.index.isin(self.utterances["sitting"])]
         return table.assign(sensors=table["sensors"].map(dict))
 
-    def usable(self, *streams: str) -> Corpus:
+    def usable(self, *streams: str | Sequence[str]) -> Corpus:
         """Those whose named streams exist and passed screening. With none named: all recorded."""
         status = self.status
-        for name in streams:
+        names = [name for one in streams for name in ([one] if isinstance(one, str) else one)]
+        for name in names:
             if name not in status:
                 raise UnknownNameError("stream", name, status)
-        names = list(streams) or [name for name in status if (status[name] != "absent").any()]
+        names = names or [name for name in status if (status[name] != "absent").any()]
         return self._where((status[names] == "usable").all(axis=1))
 
     def select(self, **wanted: Any) -> Corpus:
         """Those whose columns have the given value, or one of a list. ``id`` works too."""
-        chosen = self
-        table = self.catalog.utterances
-        for name, values in wanted.items():
-            if name != "id" and name not in table:
-                raise UnknownNameError("column", name, ["id", *table])
-            single = isinstance(values, str) or not isinstance(values, Iterable)
-            values = [values] if single else list(values)
-            column = table.index if name == "id" else table[name].array
-            matches = column.isin(values)
-            # A value that the whole corpus lacks is far more often a slip than a question.
-            if values and not matches.any():
-                raise UnknownNameError(name, values[0], sorted(column.dropna().unique()))
-            if unknown := set(values).difference(column[matches].unique().tolist()):
-                warnings.warn(f"No utterance has the {name} {listing(unknown)}.", stacklevel=2)
-            chosen = chosen._where(matches[chosen.positions])
-        return chosen
+        from corpuskit.dataset.selection import matching
+
+        return self._where(matching(self.catalog.utterances, wanted)[self.positions])
 
     def batches(
         self,
@@ -238,7 +234,9 @@ class Corpus:
         from corpuskit.dataset.overrides import Override, record
 
         decision = Override(self[id].id, stream, action, reason, offset)
-        return self._after(record(self.path, self.catalog.streams, [("", decision)]))
+        return self._after(
+            record(self.path, self.catalog.streams, self.catalog.extent, [("", decision)])
+        )
 
     def add_overrides(self, table: TableSource, *, encoding: str | None = None) -> Corpus:
         """Override from a table with the columns id, stream, action, offset and reason."""
@@ -246,7 +244,7 @@ class Corpus:
         from corpuskit.dataset.sheets import read_overrides
 
         decisions = read_overrides(self.catalog, table, encoding)
-        return self._after(record(self.path, self.catalog.streams, decisions))
+        return self._after(record(self.path, self.catalog.streams, self.catalog.extent, decisions))
 
     def relink_video(self, folder: str | PathLike[str]) -> Corpus:
         """Find moved or renamed videos under a folder, by their contents."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,7 +32,10 @@ class Override:
 
 
 def record(
-    folder: Path, streams: pd.DataFrame, decisions: Iterable[tuple[str, Override]]
+    folder: Path,
+    streams: pd.DataFrame,
+    extent: Callable[[str, str], tuple[float, float]],
+    decisions: Iterable[tuple[str, Override]],
 ) -> Manifest:
     """Check all decisions, then add them to the log. Each comes with its place, for errors.
 
@@ -47,6 +50,12 @@ def record(
         if problem := _problem(one, key in hashes, offsets.get(key, math.nan)):
             raise UsageError(place + problem)
         if one.offset is not None:
+            low, high = extent(*key)
+            if not low < one.offset < high:
+                raise UsageError(
+                    f"{place}An offset of {one.offset:g} leaves no overlap. It must be a number of "
+                    f"seconds between {low:.2f} and {high:.2f}."
+                )
             offsets[key] = one.offset
         recordings = _described(hashes, one.utterance, one.stream, one.action)
         rows.append({**asdict(one), "recordings": recordings, "date": date})
@@ -68,8 +77,6 @@ def _problem(one: Override, present: bool, offset: float) -> str | None:
         return f"{one.utterance} has no {one.stream} to override."
     if (one.action == "offset") != (one.offset is not None):
         return "The action 'offset' needs an offset in seconds, and the other actions take none."
-    if one.offset is not None and not abs(one.offset) < 86_400:
-        return f"The offset must be a number of seconds under a day, not {one.offset}."
     if one.offset is not None and one.stream == "audio":
         return "The audio is the clock, so it has no offset."
     if one.action == "keep" and one.stream == "egg" and math.isnan(offset):

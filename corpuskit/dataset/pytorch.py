@@ -39,22 +39,31 @@ class TorchDataset(Dataset[Batch]):
         tensors = {k: v if isinstance(v, list) else torch.from_numpy(v) for k, v in batch.items()}
         return tensors if np.ndim(index) else {key: value[0] for key, value in tensors.items()}
 
-    def loader(self, size: int = 64, *, shuffle: bool = False, **options: Any) -> DataLoader[Batch]:
+    def loader(
+        self,
+        batch_size: int = 64,
+        *,
+        shuffle: bool = False,
+        drop_last: bool = False,
+        **options: Any,
+    ) -> DataLoader[Batch]:
         """A DataLoader that reads a batch at a time, and buckets whole utterances by length.
 
         ``options`` go to the DataLoader: ``num_workers``, ``pin_memory`` and so on.
         """
-        return DataLoader(self, None, sampler=_Plan(self._windows, size, shuffle), **options)
+        plan = _Plan(self._windows, batch_size, shuffle, drop_last)
+        return DataLoader(self, None, sampler=plan, **options)
 
 
 class _Plan(Sampler[list[int]]):
-    def __init__(self, windows: Windows, size: int, shuffle: bool) -> None:
+    def __init__(self, windows: Windows, size: int, shuffle: bool, drop_last: bool) -> None:
         self._windows, self._size, self._shuffle = windows, size, shuffle
+        self._count = (len(windows) + (0 if drop_last else size - 1)) // max(size, 1)
 
     def __len__(self) -> int:
-        return -(-len(self._windows) // self._size)
+        return self._count
 
     def __iter__(self) -> Iterator[list[int]]:
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        for items in self._windows.plan(self._size, shuffle=self._shuffle, rng=rng):
+        for items in self._windows.plan(self._size, shuffle=self._shuffle, rng=rng)[: self._count]:
             yield items.tolist()

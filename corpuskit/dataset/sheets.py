@@ -13,7 +13,7 @@ import pandas as pd
 from corpuskit.dataset.catalog import Catalog
 from corpuskit.dataset.overrides import Override
 from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS, column_name, spelled
-from corpuskit.errors import FileError, UnknownNameError, listing
+from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
 from corpuskit.formats.table import find_column, loose_key, plain, read_table, typed
 from corpuskit.store.manifest import Manifest, read_manifest
 from corpuskit.store.tables import COLUMNS, LABEL_PREFIX, SPEAKER_PREFIX
@@ -124,9 +124,14 @@ def _read(
 ) -> _Sheet:
     if isinstance(source, pd.DataFrame):
         name, table = "the table", source
-        if find_column(table, names) is None:
+        # An index called id is the key, whatever columns there are.
+        if (table.index.name == names[0] and names[0] not in table) or not find_column(
+            table, names
+        ):
             table = table.rename_axis(names[0]).reset_index()
         table = table.set_axis(range(1, len(table) + 1))
+    elif not isinstance(source, str | PathLike):
+        raise UsageError(f"A table is a file or a DataFrame, not a {type(source).__name__}.")
     else:
         name, table = str(source), read_table(source, keys=names, encoding=encoding)
     if (heading := find_column(table, names)) is None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from corpuskit.dataset.stream import Stream
-from corpuskit.errors import listing
+from corpuskit.errors import counted, listing
 
 if TYPE_CHECKING:
     from corpuskit.dataset.catalog import Catalog
@@ -36,10 +36,6 @@ class Facts:
             for name, fact in self.rows
         )
         return f"<div><strong>{escape(self.title)}</strong><table>{rows}</table></div>"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def length(seconds: float) -> str:
@@ -95,7 +91,7 @@ def of_utterance(
         excluded = catalog.status[name].iat[position] == "excluded"
         rows.append((name, fact + " (excluded)" * excluded))
     rows += [(row.severity, f"{row.stream}: {row.message}") for row in utt.findings.itertuples()]
-    part = "" if math.isinf(span[0]) else f", from {span[0]:g} to {span[1]:g} s"
+    part = "" if span == (-math.inf, math.inf) else f", from {span[0]:g} to {span[1]:g} s"
     return Facts(f"Utterance {utt.id}: {utt.duration:.2f} s{part}", rows)
 
 

@@ -113,8 +113,9 @@ class Utterance:
         attrs = {"rate": round(found.clock.rate), "channel": found.channel}
         return xr.DataArray(found.frames(span), coords, ("time", "channel"), stream, attrs)
 
-    def between(self, start: float, stop: float) -> Utterance:
-        """Every stream cut to ``[start, stop)`` seconds. Times stay as they were."""
+    def between(self, start: float | None, stop: float | None) -> Utterance:
+        """Every stream cut to ``[start, stop)`` seconds. Times stay; None leaves an end open."""
+        start, stop = -math.inf if start is None else start, math.inf if stop is None else stop
         if not start <= stop:
             raise UsageError(
                 f"between() needs a start no later than its stop, not {start} and {stop}."

@@ -52,6 +52,8 @@ def read_ema(
     """
     if rate is not None and not 0 < rate < math.inf:
         raise UsageError(f"rate must be a positive number of Hz, not {rate}.")
+    if sensors is not None and not isinstance(sensors, Mapping):
+        raise UsageError('sensors gives each name its channel, as in {"tongue_tip": 5}.')
     sweep = read_sweep(Path(path), rate=rate)
     sensors = sensors or sweep.sensors or numbered(sweep.live_channels())
     for name, channel in sensors.items():

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from corpuskit.signals.align import Match, match
-from corpuskit.signals.egg import Resemblance, low_share, resemblances
+from corpuskit.signals.egg import Resemblance, dropout, low_share, resemblances
 from corpuskit.signals.levels import Levels, levels
 from corpuskit.signals.samples import to_float
 from corpuskit.signals.sound import Sound
@@ -35,6 +35,8 @@ class EggDevice:
     voicing: float = math.nan
     absence: str | None = None
     """What the channel holds in place of an EGG."""
+    dropout: tuple[float, float] = (0.0, 0.0)
+    """The longest stretch of speech for which the EGG stands still: its seconds, and its start."""
 
 
 def split_channels(samples: NDArray[Any], rate: float) -> list[Sound]:
@@ -42,13 +44,21 @@ def split_channels(samples: NDArray[Any], rate: float) -> list[Sound]:
 
 
 def audio_channel(channels: list[Sound], stated: int | None, *, with_egg: bool) -> int:
-    """The stated one; else the least like an EGG; else the first within 30 dB of the loudest."""
+    """The stated one, else the first that is neither an EGG nor 30 dB under the loudest."""
     if stated or len(channels) == 1:
         return (stated or 1) - 1
+    slowness = [low_share(channel) for channel in channels]
+    quickest = min(range(len(channels)), key=slowness.__getitem__)
     if with_egg:
-        return min(range(len(channels)), key=lambda i: low_share(channels[i]))
+        return quickest
     peaks = [levels(channel.samples).peak_db for channel in channels]
-    return next(i for i, peak in enumerate(peaks) if peak > max(peaks) - 30)
+    first = next(i for i, peak in enumerate(peaks) if peak > max(peaks) - 30)
+    if slowness[first] > max(_EGG_LIKE, slowness[quickest] + 0.1):
+        # An EGG shares the period of the sound beside it. Hiss or a sync signal does not.
+        (like,) = resemblances(channels[quickest], [channels[first]], 0, 0)
+        if like.voicing > 0.5 and like.formants < _SOUND:
+            return quickest
+    return first
 
 
 def examine(
@@ -86,8 +96,11 @@ def examine(
     absence = _absence(level, likeness[egg], is_sound=egg not in others)
     if absence and expected is not None:
         egg = expected  # With no EGG to find, nothing speaks against the layout.
-    by_egg = by == egg and not absence
-    return EggDevice(channels[egg], egg, level, found, by_egg, likeness[egg].voicing, absence)
+    by_egg = not absence and by in others and (by == egg or low_share(channels[by]) > _EGG_LIKE)
+    still = dropout(mic, channels[egg], found.offset, found.drift)
+    return EggDevice(
+        channels[egg], egg, level, found, by_egg, likeness[egg].voicing, absence, still
+    )
 
 
 def _align(mic: Sound | None, channels: list[Sound], order: list[int]) -> tuple[Match, int | None]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -10,14 +11,12 @@ from pathlib import Path
 from corpuskit.dataset.vocabulary import category_of, spelled
 from corpuskit.errors import UsageError, listing
 from corpuskit.ingest.checks.finding import Finding
-from corpuskit.ingest.layout import OWN_FILE, Layout, built_in, load_layout
+from corpuskit.ingest.layout import ANCHORS, OWN_FILE, Layout
 from corpuskit.ingest.metadata import apply_sheets
 from corpuskit.ingest.patterns import Hit, Patterns
+from corpuskit.ingest.recognise import recognise
 from corpuskit.ingest.take import Leftover, SourceFile, Take
 from corpuskit.ingest.walk import storable, walk
-
-_ANCHORS = ("audio", "ema")
-_SURE_FIT = 50
 
 
 @dataclass(frozen=True)
@@ -30,15 +29,25 @@ class Found:
     loose_egg: dict[str, list[SourceFile]]
     """EGG files that are still to be paired by their sound, by the folder of their takes."""
     leftovers: list[Leftover]
+    sheets: list[str]
+    """The metadata sheets that were read."""
+    recognised: bool
+    """Whether the layout was chosen for the user."""
+
+    @property
+    def root_name(self) -> str:
+        return storable(str(self.root))
 
 
-def find(source: str | PathLike[str], layout: str | PathLike[str] | None) -> Found:
-    """Pair a folder's files by their names. No recording is opened."""
-    root = Path(source).expanduser().resolve()
+def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layout] = ()) -> Found:
+    """Pair a folder's files by their names. No recording is opened.
+
+    The layout is the one given, else the folder's own, else an earlier or built-in one that fits.
+    """
     files, leftovers = walk(root)
     own = files.pop(next((name for name in files if name.lower() == OWN_FILE), ""), None)
-    given = layout or (own and own.path)
-    chosen, patterns, hits = _best_fit(root, files, [given] if given else list(built_in()))
+    given = layout or (own.path if own else None)
+    chosen, patterns, hits = recognise(root, files, given, earlier)
     fitted = {hit.path for hit in hits}
     leftovers += [
         Leftover(name, "its name fits no pattern of the layout.")
@@ -46,12 +55,13 @@ def find(source: str | PathLike[str], layout: str | PathLike[str] | None) -> Fou
         if name not in fitted
     ]
 
-    folders = {hit.folder for hit in hits if hit.kind in _ANCHORS}
+    anchors = {hit.folder for hit in hits if hit.kind in ANCHORS}
+    folders = {above for folder in anchors for above in _upward(folder)}
     by_id: dict[str, list[Hit]] = defaultdict(list)
     loose_egg: dict[str, list[SourceFile]] = defaultdict(list)
     sheets = []
     for hit in hits:
-        if hit.kind not in _ANCHORS:
+        if hit.kind not in ANCHORS:
             hit = replace(hit, folder=_owner(hit.folder, folders))
         if hit.kind == "sheet":
             sheets.append((hit.folder, files[hit.path]))
@@ -68,48 +78,34 @@ def find(source: str | PathLike[str], layout: str | PathLike[str] | None) -> Fou
         else:
             takes.append(_take(group, patterns, files, leftovers))
     takes.sort(key=lambda take: take.id)
-    leftovers += apply_sheets(root, chosen, patterns, sheets, takes)
+    read = apply_sheets(root, chosen, patterns, sheets, takes, leftovers)
     for take in takes:
         _complete_labels(take.labels, chosen, storable(root.name))
-    return Found(root, chosen, takes, loose_egg, leftovers)
-
-
-def _best_fit(
-    root: Path, files: dict[str, SourceFile], names: list[str | PathLike[str]]
-) -> tuple[Layout, Patterns, list[Hit]]:
-    candidates = [(one, Patterns(one, storable(root.name))) for one in map(load_layout, names)]
-    # In a large folder, some of the files are enough to tell layouts apart.
-    for sample in (list(files)[::7], files):
-        counts = [
-            sum(hit.kind in _named(one) for name in sample for hit in patterns.match(name))
-            for one, patterns in candidates
-        ]
-        if max(counts) > (_SURE_FIT if sample is not files else 0):
-            layout, patterns = candidates[counts.index(max(counts))]
-            return layout, patterns, [hit for name in files for hit in patterns.match(name)]
-    wanted = "".join(
-        f"\n  {one.name}: {listing([*one.patterns('audio'), *one.patterns('ema')])}"
-        for one, _ in candidates
-    )
-    amplitudes = any(name.lower().endswith(".amp") for name in files)
-    raise UsageError(
-        f"No recording in {root} fits a layout. It holds: {listing(files, 3)}.\n"
-        f"Looked for:{wanted}\n"
-        + "Its .amp files hold voltages: make .pos files with Carstens's CalcPos.\n" * amplitudes
-        + "For other names, edit what `corpuskit layouts ag501` prints, and pass it as --layout."
-    )
-
-
-def _named(layout: Layout) -> tuple[str, ...]:
-    """The streams whose files, by their names alone, make a take."""
-    return (*_ANCHORS, "egg") if layout.egg.pair == "name" else _ANCHORS
+    leftovers += _unknown_sittings(chosen, {take.sitting for take in takes})
+    return Found(root, chosen, takes, loose_egg, leftovers, read, not given)
 
 
 def _owner(folder: str, folders: set[str]) -> str:
-    """The nearest folder of takes at or above a file: EGG and video can lie in any subfolder."""
+    """The nearest folder with takes in or under it: EGG and video can lie in any subfolder."""
+    return next((one for one in _upward(folder) if one in folders), folder)
+
+
+def _upward(folder: str) -> list[str]:
     parts = folder.split("/")
-    above = ("/".join(parts[:depth]) for depth in range(len(parts), -1, -1))
-    return next((one for one in above if one in folders), folder)
+    return ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
+
+
+def _unknown_sittings(layout: Layout, sittings: set[str]) -> list[Leftover]:
+    """A layout can serve folders that are ingested apart, so only a near miss is an error."""
+    unknown = sorted(layout.ema.sittings.keys() - sittings)
+    for name in unknown:
+        alike = [one for one in sittings if f"_{name}_".lower() in f"_{one}_".lower()]
+        if alike := sorted(set(alike) - layout.ema.sittings.keys()):
+            raise UsageError(
+                f"The layout has sensors for the sitting {name!r}. Did you mean {listing(alike)}?"
+            )
+    cause = f"no sitting here has that name, only {listing(sorted(sittings))}."
+    return [Leftover(f"the layout's ema.sittings.{name}", cause) for name in unknown]
 
 
 def _take(
@@ -123,7 +119,7 @@ def _take(
     for folder in sorted(by_folder, key=lambda one: (-len(by_folder[one]), len(one), one)):
         if not chosen.keys() & by_folder[folder].keys():
             chosen |= by_folder[folder]
-    used = [chosen[name] for name in (*_ANCHORS, "egg", "video") if name in chosen]
+    used = [chosen[name] for name in (*ANCHORS, "egg", "video") if name in chosen]
     labels: dict[str, str | None] = {**patterns.labels(used)}
     take = Take(
         str(labels.pop("id")), used[0].folder, labels, {hit.kind: files[hit.path] for hit in used}

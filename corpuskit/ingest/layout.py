@@ -17,6 +17,7 @@ __all__ = ["Layout", "built_in", "load_layout"]
 
 OWN_FILE = "corpuskit.toml"
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
+ANCHORS = ("audio", "ema")
 FOLDER_FIELDS = ("folder", "top")
 RESERVED = ("duration", "signature")
 
@@ -93,6 +94,11 @@ class Layout(Settings):
     @property
     def ids_from_folders(self) -> bool:
         return bool(set(PLACEHOLDER.findall(self.id)) & set(FOLDER_FIELDS))
+
+    @property
+    def sittings_from_folders(self) -> bool:
+        template = self.labels.get("sitting", self.labels.get("speaker", ""))
+        return bool(set(PLACEHOLDER.findall(template)) & set(FOLDER_FIELDS))
 
     def patterns(self, stream: str) -> list[str]:
         """A stream's patterns, with ``{id}`` written out."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pandas as pd
@@ -23,17 +23,19 @@ _CLEAR_SKEW = 0.15
 _CONTRARY_POLARITY = 0.45
 
 
-def merge(stored: Mapping[str, pd.DataFrame], screened: Screened) -> Tables:
-    """The tables with the takes added, or put in the place of their earlier selves."""
+def merge(
+    stored: Mapping[str, pd.DataFrame], screened: Screened, removed: Collection[str] = ()
+) -> Tables:
+    """The tables with the takes added or put in place of their earlier selves, less some ids."""
     new = {name: frame(name, screened.rows.get(name, [])) for name in TABLES}
-    ids = new["utterances"]["id"]
+    ids = [*new["utterances"]["id"].tolist(), *removed]
 
     def joined(name: str, key: str) -> pd.DataFrame:
         kept = stored[name][~stored[name][key].isin(ids)]
         return pd.concat([kept, new[name]]).sort_values(key, kind="stable", ignore_index=True)
 
-    def united(name: str, keep: str) -> pd.DataFrame:
-        return pd.concat([stored[name], new[name]]).drop_duplicates("recording", keep=keep)
+    def united(name: str) -> pd.DataFrame:
+        return pd.concat([stored[name], new[name]]).drop_duplicates("recording", keep="last")
 
     utterances, streams = joined("utterances", "id"), joined("streams", "utterance")
     findings = joined("findings", "utterance").query("~comparative")
@@ -49,8 +51,8 @@ def merge(stored: Mapping[str, pd.DataFrame], screened: Screened) -> Tables:
     return {
         "utterances": utterances,
         "streams": _with_polarity(streams, placed["sitting"].map(sittings["audio_inverted"])),
-        "recordings": united("recordings", "first"),
-        "videos": united("videos", "last"),
+        "recordings": united("recordings"),
+        "videos": united("videos"),
         "sittings": sittings.reset_index(),
         "findings": findings.sort_values("utterance", kind="stable", ignore_index=True),
     }

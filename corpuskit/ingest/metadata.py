@@ -14,16 +14,21 @@ from corpuskit.ingest.patterns import Patterns
 from corpuskit.ingest.take import Leftover, SourceFile, Take
 
 
+class _NoKeyError(FileError):
+    pass
+
+
 def apply_sheets(
     root: Path,
     layout: Layout,
     patterns: Patterns,
     sheets: list[tuple[str, SourceFile]],
     takes: list[Take],
-) -> list[Leftover]:
+    leftovers: list[Leftover],
+) -> list[str]:
     """Give each take the cells of its row. A sheet serves the takes in and under its folder.
 
-    Returns the rows that describe no take.
+    Returns the sheets that were read. Rows that describe no take are added to ``leftovers``.
     """
     if layout.sheet is None or (layout.sheet.optional and not sheets):
         return []
@@ -31,13 +36,21 @@ def apply_sheets(
         raise UsageError(
             f"The layout names the sheet {listing(layout.sheet.file)}, but {root} has none."
         )
-    leftovers = []
+    read = []
     served: set[str] = set()
     described: set[str] = set()
     for folder, file in sorted(sheets, key=lambda one: len(one[0])):
-        under = [take for take in takes if not folder or f"{take.folder}/".startswith(f"{folder}/")]
+        under = [take for take in takes if take.is_under(folder)]
+        try:
+            rows = _rows(file, layout.sheet, under)
+        except _NoKeyError as error:
+            if not layout.sheet.optional:
+                raise
+            leftovers.append(Leftover(file.name, error.cause, unreadable=True))  # Someone's notes?
+            continue
+        read.append(file.name)
         served.update(take.id for take in under)
-        for row, key, targets, cells in _rows(file, layout.sheet, under):
+        for row, key, targets, cells in rows:
             if not targets:
                 leftovers.append(
                     Leftover(f"{file.name}, row {row}", f"no recording is called {key!r}.")
@@ -50,7 +63,7 @@ def apply_sheets(
         if take.id in served and take.id not in described:
             message = "The metadata sheet has no row for it."
             take.findings.append(Finding(next(iter(take.files)), "metadata", "warning", message))
-    return leftovers
+    return read
 
 
 def _rows(
@@ -59,16 +72,16 @@ def _rows(
     usual = {"id": ID_COLUMNS, "speaker": SPEAKER_COLUMNS}.get(sheet.by, (sheet.by,))
     keys = (sheet.key,) if sheet.key else usual
     table = read_table(file.path, keys=keys, encoding=sheet.encoding)
-    headings = {}
-    for name, choices in [
-        ("", keys),
-        *((name, (heading,)) for name, heading in sheet.columns.items()),
-    ]:
-        if (heading := find_column(table, choices)) is None:
-            raise FileError(
-                file.path,
-                f"it has no {' or '.join(choices[:2])} column, only {listing(table, 12)}.",
-            )
+    if (key := find_column(table, keys)) is None:
+        raise _NoKeyError(
+            file.path,
+            f"no column says which row is which. It has {listing(table, 8)}; call one "
+            f"{'id or sweep' if keys == ID_COLUMNS else keys[0]}, or set sheet.key in the layout.",
+        )
+    headings = {key: ""}
+    for name, wanted in sheet.columns.items():
+        if (heading := find_column(table, [wanted])) is None:
+            raise FileError(file.path, f"it has no {wanted} column, only {listing(table, 12)}.")
         headings[heading] = name
     table = table.rename(columns=lambda heading: headings.get(heading, column_name(heading)))
     if table.columns.has_duplicates:

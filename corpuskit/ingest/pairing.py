@@ -9,16 +9,17 @@ from functools import cache, lru_cache
 
 from corpuskit.errors import FileError
 from corpuskit.formats.audio import read_audio
-from corpuskit.ingest.channels import audio_channel, split_channels
+from corpuskit.ingest.channels import audio_channel, examine, split_channels
 from corpuskit.ingest.layout import Layout
 from corpuskit.ingest.take import Leftover, SourceFile, Take
-from corpuskit.signals.align import match
 from corpuskit.signals.correlation import search
 from corpuskit.signals.egg import low_share
 from corpuskit.signals.sound import Sound
 
 # The search only shortlists: true pairs score over 17, most unrelated ones under 10.
 _WORTH_A_LOOK = 12.0
+# A copy of the microphone's own file matches best of all, and is worth least.
+_NO_EGG, _LONE_EGG, _WITH_AUDIO = range(3)
 _MARGIN_S = 0.1
 _LONG_FILE_S = 10.0
 
@@ -36,7 +37,7 @@ def pair_by_sound(
     unused file with its number, if there is one, so that screening can say what is wrong with it.
     """
     files = sorted(files, key=lambda file: (_number(file.name), file.name))
-    pool = _Pool()
+    pool = _Pool(layout.egg.channel)
     places: dict[str, tuple[float, float]] = {}
     last = -1
     for take in takes:
@@ -45,10 +46,15 @@ def pair_by_sound(
             continue
         # Files are recorded in order, so the right one is usually the first or second tried.
         order = sorted(range(len(files)), key=lambda i: (i != last + 1, abs(i - last)))
+        best = -1
         for i in order:
-            if (offset := pool.locate(mic, files[i])) is not None:
-                take.files["egg"], last = files[i], i
+            if pool.worth(files[i]) <= best or (place := pool.locate(mic, files[i])) is None:
+                continue
+            offset, worth = place
+            if worth > best:
+                take.files["egg"], last, best = files[i], i, worth
                 places[take.id] = (offset - _MARGIN_S, offset + mic.duration + _MARGIN_S)
+            if best == _WITH_AUDIO:
                 break
     uses = Counter([*taken, *(take.files["egg"].name for take in takes if take.id in places)])
     for take in takes:
@@ -65,7 +71,7 @@ def pair_by_sound(
             uses[namesakes[0].name] += 1
     unused = [file for file in files if not uses[file.name]]
     return [
-        Leftover(file.name, "its sound matches no recording of the microphone.")
+        Leftover(file.name, "its sound matches no recording, or another file was the better EGG.")
         if pool.sketches(file)
         else Leftover(file.name, pool.unreadable[file.name], unreadable=True)
         for file in unused
@@ -75,7 +81,8 @@ def pair_by_sound(
 class _Pool:
     """Keeps a small sketch of each file, and the samples of only the last two."""
 
-    def __init__(self) -> None:
+    def __init__(self, stated_channel: int | None) -> None:
+        self._stated = stated_channel
         self.unreadable: dict[str, str] = {}
         self.sketches = cache(self._sketch)
         self._channels = lru_cache(2)(lambda file: split_channels(*read_audio(file.path)))
@@ -87,16 +94,25 @@ class _Pool:
             self.unreadable[file.name] = error.cause
             return []
 
-    def locate(self, mic: Sound, file: SourceFile) -> float | None:
-        """Where the microphone's sound starts in the file, if it is there."""
+    def worth(self, file: SourceFile) -> int:
+        """The most that a file could be worth."""
+        return _WITH_AUDIO if len(self.sketches(file)) > 1 else _LONE_EGG
+
+    def locate(self, mic: Sound, file: SourceFile) -> tuple[float, int] | None:
+        """Where the microphone's sound starts in the file, if it is there, and the file's worth."""
         sketches = self.sketches(file)
-        for index in sorted(range(len(sketches)), key=lambda i: low_share(sketches[i])):
-            lead = search(mic, sketches[index])
-            if lead.score >= _WORTH_A_LOOK:
-                channel = self._channels(file)[index]
-                region, origin = channel.between(lead.offset - 1, lead.offset + mic.duration + 1)
-                if (found := match(mic, region)).ok:
-                    return float(origin + found.offset)
+        for sketch in sorted(sketches, key=low_share):
+            lead = search(mic, sketch)
+            if lead.score < _WORTH_A_LOOK:
+                continue
+            span = (lead.offset - 1, lead.offset + mic.duration + 1)
+            parts = [channel.between(*span) for channel in self._channels(file)]
+            device = examine(mic, [part for part, _ in parts], self._stated, same_clock=False)
+            if device.match.ok:
+                worth = (
+                    _NO_EGG if device.absence else _LONE_EGG if device.by_egg else self.worth(file)
+                )
+                return parts[0][1] + device.match.offset, worth
         return None
 
 

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import pandas as pd
 
-from corpuskit.errors import FileError, UsageError
 from corpuskit.files import digest
 from corpuskit.ingest.find import Found
 from corpuskit.ingest.pairing import pair_by_sound
-from corpuskit.ingest.screen import read_recording
 from corpuskit.ingest.take import Leftover, Take
-from corpuskit.ingest.walk import storable
 from corpuskit.progress import progress
 from corpuskit.store.shard import Stored
 
@@ -27,11 +22,13 @@ _SHARD_TAKES = 1000
 
 
 def pending_takes(
-    found: Found, stored: Mapping[str, pd.DataFrame]
+    found: Found, stored: Mapping[str, pd.DataFrame], damaged: Collection[str] = ()
 ) -> tuple[list[Take], list[Leftover]]:
-    """The takes whose files, labels or layout differ from the corpus's, and unpaired EGG files."""
-    root = storable(str(found.root))
-    settings = digest(str(_REVISION), root, found.layout.model_dump_json())
+    """The takes whose files, labels or layout differ from the corpus's, and unpaired EGG files.
+
+    A take is also pending if one of its recordings is ``damaged`` in the corpus.
+    """
+    settings = digest(str(_REVISION), found.root_name, found.layout.model_dump_json())
     utterances = stored["utterances"]
     spelled = dict(
         zip(utterances["id"].str.casefold().tolist(), utterances["id"].tolist(), strict=True)
@@ -39,7 +36,8 @@ def pending_takes(
     for take in found.takes:
         take.id = spelled.get(take.id.casefold(), take.id)
     known = utterances[utterances["id"].isin([take.id for take in found.takes])]
-    signatures = set(known["signature"].tolist())
+    harmed = stored["streams"].loc[stored["streams"]["recording"].isin(damaged), "utterance"]
+    signatures = set(known.loc[~known["id"].isin(harmed), "signature"].tolist())
     leftovers = _pair_loose_egg(found, stored["streams"], settings, signatures)
     for take in found.takes:
         take.signature = _signature(take, settings)
@@ -63,7 +61,6 @@ def _pair_loose_egg(
     earlier = streams[streams["stream"] == "egg"].set_index("utterance")
     sources, aligned = earlier["source"].to_dict(), earlier["offset"].notna().to_dict()
     files = {file.name: file for folder in found.loose_egg.values() for file in folder}
-    unpaired: dict[str, list[Take]] = defaultdict(list)
     taken = set()
     for take in found.takes:
         file = files.get(sources.get(take.id, "")) if aligned.get(take.id) else None
@@ -71,14 +68,12 @@ def _pair_loose_egg(
         if file and as_before and _signature(as_before, settings) in signatures:
             take.files["egg"] = file
             taken.add(file.name)
-            continue
-        unpaired[take.folder].append(take)
     leftovers = []
-    with progress(
-        "Pairing EGG files", sum(len(unpaired[one]) for one in found.loose_egg)
-    ) as advance:
-        for folder, loose in found.loose_egg.items():
-            leftovers += pair_by_sound(unpaired[folder], loose, taken, found.layout, advance)
+    with progress("Pairing EGG files", sum("egg" not in t.files for t in found.takes)) as advance:
+        # A sitting's own files first, then those that lie above several sittings.
+        for folder in sorted(found.loose_egg, key=len, reverse=True):
+            takes = [one for one in found.takes if one.is_under(folder) and "egg" not in one.files]
+            leftovers += pair_by_sound(takes, found.loose_egg[folder], taken, found.layout, advance)
     return leftovers
 
 
@@ -97,35 +92,6 @@ def _recall(takes: dict[str, Take], stored: Mapping[str, pd.DataFrame]) -> None:
             take.labels = {
                 name: value for name, value in row.items() if pd.notna(value)
             } | take.labels
-
-
-def refuse_namesakes(found: Found, takes: list[Take]) -> None:
-    """Ids from a folder's name collide when two sittings' folders have one name."""
-    root = storable(str(found.root))
-    by_folder: dict[str, list[Take]] = defaultdict(list)
-    for take in takes if found.layout.ids_from_folders else ():
-        if take.earlier and all(row["root"] != root for row, _ in take.earlier.values()):
-            by_folder[take.folder].append(take)
-    for namesakes in by_folder.values():
-        if not any(_shares_a_recording(take, found) for take in namesakes):
-            take = namesakes[0]
-            row, _ = next(iter(take.earlier.values()))
-            raise UsageError(
-                f"The corpus already has a {take.id}, from {Path(row['root'], row['source'])}, and "
-                f"{found.root} holds other recordings under the same ids. If it is another "
-                "sitting, rename its folder. If these are retakes, add --replace."
-            )
-
-
-def _shares_a_recording(take: Take, found: Found) -> bool:
-    for stream in ("audio", "ema"):
-        with suppress(FileError, KeyError):
-            if (
-                take.earlier[stream][0]["recording"]
-                == read_recording(stream, take.files[stream], found.layout).hash
-            ):
-                return True
-    return False
 
 
 def divide(takes: list[Take]) -> list[list[Take]]:

@@ -8,18 +8,21 @@ from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from corpuskit.dataset.catalog import FINDING_COLUMNS
 from corpuskit.dataset.corpus import Corpus
 from corpuskit.errors import UsageError
+from corpuskit.ingest import sources
 from corpuskit.ingest.find import Found, find
 from corpuskit.ingest.merge import TABLES, Tables, merge
-from corpuskit.ingest.plan import divide, pending_takes, refuse_namesakes
+from corpuskit.ingest.plan import divide, pending_takes
+from corpuskit.ingest.renames import carried_over, find_renames
+from corpuskit.ingest.repair import damaged_shards, recordings_in, retire
 from corpuskit.ingest.screen import Job, screen
 from corpuskit.ingest.take import Leftover, Screened, Take
-from corpuskit.ingest.walk import storable
 from corpuskit.parallel import run_jobs
 from corpuskit.progress import progress
 from corpuskit.store.location import named_folder
@@ -51,6 +54,7 @@ class Ingested:
     layout: str
     added: int
     changed: int
+    renamed: int
     unchanged: int
     leftovers: pd.DataFrame
     """Files that are in no utterance: source, cause, and whether they were unreadable."""
@@ -63,11 +67,11 @@ def check_folder(
     workers: int | None = None,
 ) -> Checked:
     """Pair, align and screen a folder's recordings as ``ingest_folder`` does, and store nothing."""
-    found = find(source, layout)
+    found = find(Path(source).expanduser().resolve(), layout)
     empty = {name: frame(name) for name in TABLES}
     takes, unpaired = pending_takes(found, empty)
     screened = Screened()
-    for part in _screen(found, takes, workers, None):
+    for part in _screen(found, takes, workers):
         screened.extend(part)
     tables = merge(empty, screened)
     return Checked(
@@ -85,56 +89,75 @@ def ingest_folder(
     name: str | None = None,
     out: str | PathLike[str] | None = None,
     replace: bool = False,
+    repair: bool = False,
     workers: int | None = None,
 ) -> Ingested:
     """Add what is new or changed in a folder to a corpus, which is made if need be.
 
-    ``layout`` is a built-in name or a TOML file; without it the folder is recognised. The corpus
-    is the folder ``out``, or is called ``name``, or else after the layout. ``replace`` lets
-    another folder's recordings replace stored ones whose ids came from a folder of the same name.
+    ``layout`` is a built-in name or a TOML file; without it, the corpus's earlier layout is used,
+    or the folder is recognised. The corpus is the folder ``out``, or is called ``name``, or else
+    after the layout. ``replace`` goes ahead where recordings or labels of another folder, or of a
+    lost sheet, would be replaced. ``repair`` also stores again what damaged shards held.
     """
-    if name and out:
-        raise UsageError("Give the corpus a name or a folder, not both.")
-    found = find(source, layout)
-    folder = Path(out).expanduser() if out else named_folder(name or found.layout.name)
+    found, folder = _find(Path(source).expanduser().resolve(), layout, name, out)
     with writing(folder.resolve()) as writer:
         if writer.manifest.utterances and writer.manifest.synthetic != found.layout.synthetic:
             raise UsageError(
                 f"{folder} cannot hold both synthetic and real recordings. Choose another name."
             )
         before = {table: writer.table(table) for table in TABLES}
-        takes, unpaired = pending_takes(found, before)
+        shards = damaged_shards(writer) if repair else set()
+        damaged = frozenset(recordings_in(before, shards))
+        takes, problems = pending_takes(found, before, damaged)
         if not replace:
-            refuse_namesakes(found, takes)
-        after, leftovers = _store(writer, found, before, takes, unpaired, workers)
+            sources.refuse_namesakes(before, found, takes)
+            sources.refuse_lost_sheet(writer.table("sources"), found)
+        parts = _screen(found, takes, workers, writer.folder, writer.scratch, damaged)
+        after = _store(writer, found, before, parts, problems)
+        if renames := find_renames(after["streams"], found):
+            after = merge(after, Screened(), renames)
+        if shards:
+            after["recordings"] = retire(writer, after, shards)
+        earlier, leftovers = writer.table("leftovers"), _leftovers(found, problems)
+        after["leftovers"] = pd.concat([earlier[earlier["root"] != found.root_name], leftovers])
+        _commit(writer, found, after | carried_over(writer, renames), finished=True)
         corpus = Corpus(writer.folder, writer.manifest)
     ids = [take.id for take in takes if take.earlier]
     old, new = _contents(before, ids), _contents(after, ids)
     added = len(after["utterances"]) - len(before["utterances"])
     changed = sum(new[id] != old[id] for id in ids)
     unchanged = len(found.takes) - len(takes) + len(ids) - changed
-    return Ingested(corpus, found.layout.name, added, changed, unchanged, leftovers)
+    counts = (max(added, 0), changed, len(renames), unchanged)
+    return Ingested(corpus, found.layout.name, *counts, leftovers.drop(columns="root"))
+
+
+def _find(
+    root: Path,
+    layout: str | PathLike[str] | None,
+    name: str | None,
+    out: str | PathLike[str] | None,
+) -> tuple[Found, Path]:
+    """What the source holds, and the corpus's folder."""
+    if name and out:
+        raise UsageError("Give the corpus a name or a folder, not both.")
+    if folder := Path(out).expanduser() if out else name and named_folder(name):
+        return find(root, layout, [] if layout else sources.earlier_layouts(folder, root)), folder
+    found = find(root, layout)
+    folder = named_folder(found.layout.name)
+    earlier = sources.earlier_layouts(folder, root) if found.recognised else []
+    return (find(root, layout, earlier) if earlier else found), folder
 
 
 def _store(
     writer: Writer,
     found: Found,
     tables: Tables,
-    takes: list[Take],
-    unpaired: list[Leftover],
-    workers: int | None,
-) -> tuple[Tables, pd.DataFrame]:
-    """Screen the takes, with a commit every few seconds, so that a rerun has little to redo."""
-    root = storable(str(found.root))
-    others = [one for one in writer.manifest.unfinished if one != root and Path(one).is_dir()]
-    waiting, problems = Screened(), list(unpaired)
-
-    def commit(extra: Tables, unfinished: list[str]) -> None:
-        size, synthetic = len(tables["utterances"]), found.layout.synthetic
-        writer.commit(tables | extra, utterances=size, synthetic=synthetic, unfinished=unfinished)
-
-    due = time.monotonic() + _COMMIT_EVERY_S
-    with closing(_screen(found, takes, workers, writer)) as parts:
+    parts: Generator[Screened, None, None],
+    problems: list[Leftover],
+) -> Tables:
+    """Take in the workers' results, committing every few seconds so that a rerun redoes little."""
+    waiting, due = Screened(), time.monotonic() + _COMMIT_EVERY_S
+    with closing(parts):
         for part in parts:
             for shard in {row["shard"] for row in part.rows["recordings"]}:
                 writer.accept_shard(shard)
@@ -142,24 +165,32 @@ def _store(
             problems += part.unreadable
             if (started := time.monotonic()) > due and waiting.rows.get("utterances"):
                 tables, waiting = merge(tables, waiting), Screened()
-                commit({}, [*others, root])
+                _commit(writer, found, tables, finished=False)
                 # A commit rewrites the tables, so a large corpus commits less often.
                 due = time.monotonic() + max(_COMMIT_EVERY_S, 50 * (time.monotonic() - started))
-    tables = merge(tables, waiting) if takes else tables
-    leftovers = _leftovers(found, problems)
+    tables = merge(tables, waiting) if waiting.rows else dict(tables)
     if tables["utterances"].empty:
         causes = "".join(f"\n  {one.source}: {one.cause}" for one in problems[:10])
         raise UsageError(f"No recording in {found.root} could be read.{causes}")
-    earlier = writer.table("leftovers")
-    commit({"leftovers": pd.concat([earlier[earlier["root"] != root], leftovers])}, others)
-    return tables, leftovers.drop(columns="root")
+    return tables
+
+
+def _commit(writer: Writer, found: Found, tables: Tables, *, finished: bool) -> None:
+    root = found.root_name
+    others = [one for one in writer.manifest.unfinished if one != root and Path(one).is_dir()]
+    writer.commit(
+        tables | {"sources": sources.with_source(writer.table("sources"), found)},
+        utterances=len(tables["utterances"]),
+        synthetic=found.layout.synthetic,
+        unfinished=others if finished else [*others, root],
+    )
 
 
 def _screen(
-    found: Found, takes: list[Take], workers: int | None, writer: Writer | None
+    found: Found, takes: list[Take], workers: int | None, *storing: Any
 ) -> Generator[Screened, None, None]:
-    places = (writer.folder, writer.scratch) if writer else (None, None)
-    jobs = [Job(storable(str(found.root)), found.layout, group, *places) for group in divide(takes)]
+    """``storing`` is the rest of each Job."""
+    jobs = [Job(found.root_name, found.layout, group, *storing) for group in divide(takes)]
     if workers is None and len(jobs) < _JOBS_WORTH_PROCESSES:
         workers = 1
     with (
@@ -173,7 +204,7 @@ def _screen(
 
 def _leftovers(found: Found, more: list[Leftover]) -> pd.DataFrame:
     ordered = sorted({*found.leftovers, *more}, key=lambda one: (not one.unreadable, one.source))
-    return frame("leftovers", ({"root": storable(str(found.root)), **vars(one)} for one in ordered))
+    return frame("leftovers", ({"root": found.root_name, **vars(one)} for one in ordered))
 
 
 def _contents(tables: Tables, ids: list[str]) -> dict[str, set[object]]:

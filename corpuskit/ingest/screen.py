@@ -38,6 +38,8 @@ class Job:
     takes: list[Take]
     corpus: Path | None = None
     scratch: Path | None = None
+    damaged: frozenset[str] = frozenset()
+    """Recordings that the corpus lists, but that must be stored again."""
 
 
 def screen(job: Job) -> Screened:
@@ -52,6 +54,7 @@ def screen(job: Job) -> Screened:
         _Screening(job, take, files, out).run()
     if job.scratch:
         stored = {row["recording"] for take in job.takes for row, _ in take.earlier.values()}
+        stored -= job.damaged
         new = {one.hash: one for one in files.values() if one.hash not in stored}
         out.add("recordings", *map(vars, write_shard(new.values(), job.scratch)))
     return out

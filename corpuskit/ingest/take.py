@@ -52,6 +52,9 @@ class Take:
     """What the corpus already holds under this id, by stream."""
     signature: str = ""
 
+    def is_under(self, folder: str) -> bool:
+        return not folder or f"{self.folder}/".startswith(f"{folder}/")
+
     @property
     def sitting(self) -> str:
         return self.labels["sitting"] or ""

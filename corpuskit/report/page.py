@@ -31,6 +31,9 @@ def write_page(out: Path, package: str, template: str, **values: Any) -> None:
     )
     environment.filters["n"] = "{:,}".format
     html = environment.get_template(template).render(values)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(out) as file:
-        file.write(html.encode())
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(out) as file:
+            file.write(html.encode())
+    except OSError as error:
+        raise UsageError(f"Cannot write {out}: {str(error.strerror).lower()}.") from error

@@ -117,7 +117,21 @@ def _locate(mic: Sound, other: Sound) -> Match:
     confidence = margin**2 / (1 + margin**2)
     if margin < 1:
         return Match(confidence=confidence)
+    if close.unmatched and _lies_elsewhere(
+        *mic.between(*close.unmatched), other, close.best.offset
+    ):
+        return Match()  # Dropped samples or an edit: no single offset is right for both parts.
     return Match(close.upright.offset, close.inverted.offset, _polarity([close]), 0.0, confidence)
+
+
+def _lies_elsewhere(part: Sound, start: float, other: Sound, offset: float) -> bool:
+    """Whether a part of the microphone matches much better at another lag than at the offset."""
+    region, origin = other.between(start + offset - 2, start + offset + part.duration + 2)
+    expected, lag = start + offset - origin, search(part, region).offset
+    if abs(lag - expected) < 2 * _LARGEST_MISFIT_S:
+        return False
+    there, here = closeup(part, region, lag), closeup(part, region, expected)
+    return bool(there and here and there.best.score > max(_NEEDED_SCORE, 3 * here.best.score))
 
 
 def _polarity(closeups: list[Closeup]) -> float:

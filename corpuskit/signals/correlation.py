@@ -54,6 +54,8 @@ class Closeup:
     inverted: Peak
     rival: float
     """The best score from 1 to 20 ms away."""
+    unmatched: tuple[float, float] | None
+    """A first or last stretch of the microphone that adds next to nothing to the peak."""
 
     @property
     def best(self) -> Peak:
@@ -166,11 +168,30 @@ def closeup(
     curve = np.fft.fftshift(curve)
     reach = round(0.001 / FRAME_S * _LAG_STEPS)
     first, last = _LAG_STEPS // 2 - reach, _LAG_STEPS // 2 + reach + 1
+    top = first + int(np.abs(curve[first:last]).argmax())
+    turn = np.exp(2j * np.pi * (top / _LAG_STEPS - 0.5) * np.arange(bins)).astype(np.complex64)
+    agreement = (cross @ turn).real * np.sign(curve[top]) / (size.sum(axis=1) + _TINY)
     return Closeup(
         upright=_peak(curve, first, last, lags[0]),
         inverted=_peak(-curve, first, last, lags[0]),
         rival=float(max(np.abs(curve[:first]).max(), np.abs(curve[last:]).max())),
+        unmatched=_unmatched(centres, agreement, mic.duration),
     )
+
+
+def _unmatched(
+    centres: NDArray[np.float64], agreement: NDArray[np.float32], duration: float
+) -> tuple[float, float] | None:
+    order = centres.argsort()
+    # Each frame's shortfall from a quarter of what the matching frames reach.
+    shortfall = np.sort(agreement)[len(order) * 3 // 4] / 4 - agreement[order]
+    head, tail = shortfall.cumsum(), shortfall[::-1].cumsum()
+    at_head = head.max() > tail.max()
+    count = int((head if at_head else tail).argmax()) + 1
+    if not _FEWEST_FRAMES <= count < len(order) or max(head.max(), tail.max()) <= 0:
+        return None
+    times = centres[order]
+    return (0, times[count - 1] + FRAME_S) if at_head else (times[-count] - FRAME_S, duration)
 
 
 def _peak(curve: NDArray[np.float32], first: int, last: int, centre: float) -> Peak:

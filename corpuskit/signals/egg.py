@@ -6,7 +6,7 @@ formants. Hum and hiss carry neither.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cache
 
 import numpy as np
@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from corpuskit.signals.correlation import LOUD_FRAMES, shared_frames
 from corpuskit.signals.sound import BIN_HZ, FRAME_S, SKETCH_RATE, Sound
 
-__all__ = ["Resemblance", "closing_skew", "low_share", "resemblances"]
+__all__ = ["Resemblance", "closing_skew", "dropout", "low_share", "resemblances"]
 
 _QUIET_FRAMES = 4
+_PART_S, _MOST_PARTS = 4, 60
 _BAND_BINS = 16
 _FORMANTS_HZ = (400, 3600)
 _HARMONICS_HZ = (70, 1200)
@@ -43,6 +44,27 @@ def resemblances(
 ) -> list[Resemblance]:
     """Compare each channel of an aligned recording with the microphone."""
     centres = shared_frames(mic, channels[0], offset, drift, most=LOUD_FRAMES)
+    count = min(_MOST_PARTS, round(mic.duration / _PART_S))
+    if count < 2:
+        return _compare(mic, channels, centres, offset, drift)
+    # Part by part, or the loudest stretch would speak for all of a long recording.
+    place = (centres * count / mic.duration).astype(int)
+    speaking = (
+        mic.loudness[np.rint(2 * centres / FRAME_S).astype(int) - 1] > mic.loudness.max() / 100
+    )
+    parts = [
+        _compare(mic, channels, centres[place == i], offset, drift)
+        for i in np.unique(place[speaking])
+    ]
+    values = np.array([[astuple(one) for one in part] for part in parts if part[0].voicing >= 0])
+    if not len(values):
+        return _compare(mic, channels, centres, offset, drift)
+    return [Resemblance(*both) for both in values.mean(axis=0).tolist()]
+
+
+def _compare(
+    mic: Sound, channels: list[Sound], centres: NDArray[np.float64], offset: float, drift: float
+) -> list[Resemblance]:
     if len(centres) < _FEWEST_VOICED:
         return [Resemblance(0.0, np.nan)] * len(channels)
     bins = int(min(_FORMANTS_HZ[1], 0.47 * mic.rate, 0.47 * channels[0].rate) / BIN_HZ)
@@ -135,8 +157,25 @@ def low_share(sound: Sound) -> float:
     return float(slow / (slow + quick @ quick / len(quick)))
 
 
+def dropout(mic: Sound, egg: Sound, offset: float, drift: float) -> tuple[float, float]:
+    """The most seconds of loud speech in a row for which the EGG stands still, and their start."""
+    hop = FRAME_S / 2
+    centres = np.arange(1, len(mic.loudness) + 1) * hop
+    there = np.rint((centres * (1 + drift) + offset) / hop).astype(int) - 1
+    loud = mic.loudness > mic.loudness.max(initial=0) / 100
+    loud &= (there >= 0) & (there < len(egg.loudness))
+    if not loud.any():
+        return 0.0, 0.0
+    movement = egg.loudness[there[loud]]
+    moving = np.flatnonzero(movement > np.sort(movement)[len(movement) * 3 // 4] / 1000)
+    edges = np.concatenate([[-1], moving, [len(movement)]])
+    gaps = np.diff(edges) - 1
+    first = min(edges[gaps.argmax()] + 1, len(movement) - 1)
+    return float(gaps.max() * hop), float(centres[loud][first])
+
+
 def closing_skew(egg: Sound) -> float:
     """Skew of the EGG's slope. The folds close faster than they open, so upright is positive."""
-    slope = np.diff(egg.block_means().samples)
+    slope = egg.sketch
     spread, cubes = float(slope @ slope), float((slope * slope) @ slope)
     return float(cubes * len(slope) ** 0.5 / spread**1.5) if spread > 0 else 0.0

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 __all__ = ["Levels", "levels"]
 
 _NEAR_FULL_SCALE = 0.85
+_ENOUGH_SAMPLES = 10_000
+# A sine spends 13% of its time within 2% of its peaks.
+_OF_A_PURE_TONE = 0.15
 
 
 @dataclass(frozen=True)
@@ -28,15 +31,17 @@ class Levels:
 
 
 def levels(samples: NDArray[np.float32]) -> Levels:
-    """Measure a channel. Clipping is found even if the file was turned down afterwards."""
+    """Measure a channel. Clipping is found even if the file was turned down or filtered later."""
     low, high = float(samples.min()), float(samples.max())
-    if low == high:
+    ordered = np.sort(samples[:: len(samples) // _ENOUGH_SAMPLES | 1])
+    # Not the extremes, which a click or a filter's ringing would set.
+    bottom, top = ordered[[len(ordered) // 200, -1 - len(ordered) // 200]].tolist()
+    if top - bottom <= (high - low) / 4:
         return Levels(low, high, 0.0)
-    margin = (high - low) / 2000
-    top, bottom = (
-        np.count_nonzero(samples >= high - margin),
-        np.count_nonzero(samples <= low + margin),
-    )
+    margins = (top - bottom) * np.array([-1 / 2000, 1 / 2000, -1 / 100, 1 / 100], np.float32)
+    below = ordered.searchsorted(np.array([[bottom], [top]], np.float32) + margins) / len(ordered)
+    on, near = np.diff(below)[:, ::2].T
     # One flat side, far from full scale, is silence or an EGG's open phase.
-    at_full_scale = top * (high > _NEAR_FULL_SCALE) + bottom * (low < -_NEAR_FULL_SCALE)
-    return Levels(low, high, float(max(at_full_scale, 2 * min(top, bottom)) / len(samples)))
+    exact = max(2 * on.min(), on @ (np.array([-bottom, top]) > _NEAR_FULL_SCALE))
+    smeared = 2 * near.min() if 2 * near.min() > _OF_A_PURE_TONE else 0
+    return Levels(low, high, float(max(exact, smeared)))

@@ -53,6 +53,8 @@ def find_corpus(corpus: str | PathLike[str]) -> Path:
     for place in places:
         if has_manifest(place):
             return place.resolve()
+    if any((place / "shards").is_dir() for place in places):
+        raise CorpusNotFoundError(f"The first ingest into {given} did not finish. Run it again.")
     source = given if places[0].is_dir() else "SOURCE"
     target = f"--name {given}" if len(places) > 1 else "--out DIR"
     raise CorpusNotFoundError(

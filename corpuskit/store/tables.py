@@ -53,6 +53,7 @@ COLUMNS = {
         real="value limit time",
         flag="comparative",
     ),
+    "sources": _columns("root layout sheets"),
     "leftovers": _columns("root source cause", flag="unreadable"),
     "overrides": _columns("utterance stream action reason recordings date", real="offset"),
 }

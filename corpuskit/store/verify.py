@@ -15,6 +15,8 @@ from corpuskit.store.manifest import FILE, is_hash, read_manifest, shard_path, t
 
 __all__ = ["Verification", "verify"]
 
+_MEND = " `corpuskit ingest SOURCE --repair` stores its recordings again."
+
 
 @dataclass(frozen=True)
 class Verification:
@@ -43,12 +45,20 @@ def verify(corpus: str | PathLike[str]) -> Verification:
     paths = {path for path in (folder / "tables").glob("*.parquet") if is_hash(path.stem)}
     paths |= {table_path(folder, hash) for hash in manifest.tables.values()}
     paths |= {shard_path(folder, hash) for hash in manifest.shards}
-    with ThreadPoolExecutor(4) as pool, progress("Verifying", len(paths)) as advance:
-        for problem in pool.map(_problem, sorted(paths)):
-            advance(1)
-            problems += [problem] * bool(problem)
+    problems += problems_of(sorted(paths)).values()
     size = sum(path.stat().st_size for path in paths if path.is_file())
     return Verification(len(paths) + 1, size, tuple(problems))
+
+
+def problems_of(paths: list[Path]) -> dict[Path, str]:
+    """A sentence for each file that is not what its name says."""
+    problems = {}
+    with ThreadPoolExecutor(4) as pool, progress("Verifying", len(paths)) as advance:
+        for path, problem in zip(paths, pool.map(_problem, paths), strict=True):
+            advance(1)
+            if problem:
+                problems[path] = problem + (_MEND if path.suffix == ".h5" else "")
+    return problems
 
 
 def _problem(path: Path) -> str:

@@ -34,6 +34,7 @@ class Writer:
         # A name of its own, where the workers of a killed run cannot be writing.
         self.scratch = folder / _SCRATCH / os.urandom(8).hex()
         self._shards: dict[str, int] = {}
+        self._retired: set[str] = set()
 
     def table(self, name: str) -> pd.DataFrame:
         return read_table(self.folder, self.manifest, name)
@@ -43,6 +44,10 @@ class Writer:
         draft = self.scratch / shard_path(self.folder, hash).name
         flush_to_disk(draft)
         self._shards[hash] = draft.stat().st_size
+
+    def retire_shards(self, hashes: set[str]) -> None:
+        """The next commit leaves these out, and then deletes them."""
+        self._retired |= hashes
 
     def commit(self, tables: Mapping[str, pd.DataFrame], **changes: Any) -> None:
         """Replace some tables and fields of the manifest, all at once or not at all."""
@@ -57,6 +62,7 @@ class Writer:
             target = shard_path(self.folder, hash)
             (self.scratch / target.name).replace(target)
         shards, self._shards = {**self.manifest.shards, **self._shards}, {}
+        shards = {hash: size for hash, size in shards.items() if hash not in self._retired}
         manifest = replace(self.manifest, tables=hashes, shards=shards, **changes)
         if manifest == self.manifest:
             return
@@ -66,6 +72,8 @@ class Writer:
             file.write(manifest.encode())
         flush_to_disk(self.folder)
         self.manifest = manifest
+        while self._retired:
+            shard_path(self.folder, self._retired.pop()).unlink(missing_ok=True)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from corpuskit.ingest.checks.policy import Policy
 def failed_alignment(device: EggDevice, policy: Policy) -> Iterator[Finding]:
     """Find a file that could not be placed on the microphone's clock, or only roughly."""
     if not device.match.ok:
-        message = "It could not be aligned: no sound from the microphone matches it."
+        message = "It could not be aligned: the microphone's sound is lacking, or does not match."
         yield Finding("egg", "alignment", "error", message, device.match.confidence, 0.5)
     elif device.by_egg:
         message = (
@@ -34,6 +34,12 @@ def unstable_egg(device: EggDevice, policy: Policy) -> Iterator[Finding]:
     if not device.absence and share < limit:
         message = f"The EGG shows the voice's period in only {share:.0%} of the voiced frames."
         yield Finding("egg", "egg_unstable", error_if(share < limit * 2 / 3), message, share, limit)
+    seconds, time = device.dropout
+    if not device.absence and seconds > policy.egg_dropout_s:
+        limit = policy.egg_dropout_s
+        message = f"The EGG stands still for {seconds:.1f} s of speech, from {time:.2f} s."
+        severity = error_if(seconds > 2 * limit)
+        yield Finding("egg", "egg_unstable", severity, message, seconds, limit, time=time)
 
 
 def clipped_egg(device: EggDevice, policy: Policy) -> Iterator[Finding]:

@@ -7,12 +7,13 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
-from corpuskit.formats.sweep import FARTHEST_MM, Sweep
+from corpuskit.formats.sweep import FARTHEST_MM, Sweep, numbered
 from corpuskit.ingest.checks.finding import Finding, error_if
 from corpuskit.ingest.checks.policy import Policy
 
 _USUAL_RATE = 250
-_FROZEN_FROM_S = 0.2
+_FROZEN_FROM_S = 0.4
+_STILL_MM = 0.1
 
 
 class Tracks:
@@ -47,7 +48,7 @@ class Tracks:
 
 
 def dead_sensors(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
-    """Find sensors that are not in the file, lose their position, or never move at all."""
+    """Find sensors that are not in the file, lose their position, or freeze."""
     frames, available = tracks.sweep.values.shape[:2]
     if not tracks.names:
         yield Finding("ema", "dead_sensor", "error", "No channel holds a position.", 1, 0)
@@ -67,14 +68,43 @@ def dead_sensors(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
             )
             message = f"{name} has no position in {where}."
             yield Finding("ema", "dead_sensor", "error", message, lost / frames, 0, name, time)
-        elif (
-            tracks.articulator[i]
-            and frames > _FROZEN_FROM_S * tracks.sweep.rate
-            and not tracks.steps_mm[i].any()
-        ):
-            yield Finding(
-                "ema", "dead_sensor", "error", f"{name} is frozen at one position.", 1, 0, name
+        elif tracks.articulator[i] and (frozen := _frozen(tracks, i)):
+            time = frozen.start / tracks.sweep.rate
+            message = (
+                f"{name} is frozen for {len(frozen):,} of {frames:,} frames, from {time:.2f} s."
             )
+            yield Finding(
+                "ema", "dead_sensor", "error", message, len(frozen) / frames, 0, name, time
+            )
+
+
+def _frozen(tracks: Tracks, sensor: int) -> range:
+    """The frames in which a sensor repeats one position exactly, while the others move."""
+    steps, shortest = tracks.steps_mm[sensor], _FROZEN_FROM_S * tracks.sweep.rate
+    if len(steps) - np.count_nonzero(steps) < shortest:
+        return range(0)
+    edges = np.concatenate([[-1], np.flatnonzero(steps), [len(steps)]])
+    at = int(np.diff(edges).argmax())
+    run = range(edges[at] + 1, edges[at + 1] + 1)
+    # Rounding can hold a sensor on the head in place, but not one that otherwise moves.
+    stuck = (
+        tracks.erms_mm[sensor] > 2 * _STILL_MM
+        and tracks.steps_mm[:, run.start : run.stop].max() > _STILL_MM
+    )
+    return run if len(run) > shortest and (stuck or not steps.any()) else range(0)
+
+
+def stray_sensors(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
+    """Find a named articulator that lies still while others move, and one that copies another."""
+    lively = tracks.erms_mm.max(initial=0) > 20 * _STILL_MM
+    for i, (name, erms) in enumerate(zip(tracks.names, tracks.erms_mm.tolist(), strict=True)):
+        named = name not in numbered(tracks.channels)
+        if lively and 1e-9 < erms < _STILL_MM and named and tracks.articulator[i]:
+            message = f"{name} hardly moves. Has it fallen off, or is it a reference sensor?"
+            yield Finding("ema", "dead_sensor", "warning", message, erms, _STILL_MM, name)
+        elif erms > _STILL_MM and (twin := tracks.erms_mm.tolist().index(erms)) < i:
+            message = f"{name} moves exactly as {tracks.names[twin]} does."
+            yield Finding("ema", "duplicate", "warning", message, sensor=name)
 
 
 def jumping_sensors(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
@@ -115,4 +145,11 @@ def head_movement(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
         yield Finding("ema", "head_movement", "warning", message)
 
 
-CHECKS = (dead_sensors, jumping_sensors, unstable_sensors, high_residuals, head_movement)
+CHECKS = (
+    dead_sensors,
+    stray_sensors,
+    jumping_sensors,
+    unstable_sensors,
+    high_residuals,
+    head_movement,
+)

@@ -50,6 +50,7 @@ class Policy(Settings):
     jump_mm: Positive = 4.0
     residual: Positive = 20.0
     egg_voicing: Share = 0.6
+    egg_dropout_s: Positive = 0.3
     egg_clipped: Share = 0.05
     audio_clipped: Share = 0.08
     silence_db: float = -60.0
