@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from corpuskit.errors import UsageError
-from corpuskit.formats.video import SUFFIXES, fingerprint
+from corpuskit.formats.video import SUFFIXES, VideoFile, fingerprint
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.writer import writing
 
@@ -14,17 +14,10 @@ __all__ = ["Video"]
 
 
 @dataclass(frozen=True)
-class Video:
+class Video(VideoFile):
     """A video file, which stays where it is."""
 
     path: Path
-    size: int
-    hash: str
-    frame_rate: float
-    frame_count: int
-    width: int
-    height: int
-    codec: str
     offset: float
     """Microphone time ``t`` is at ``t + offset`` in the video. 0 until an override sets it."""
     frames: range

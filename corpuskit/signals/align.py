@@ -126,7 +126,7 @@ def _locate(mic: Sound, other: Sound) -> Match:
 
 def _lies_elsewhere(part: Sound, start: float, other: Sound, offset: float) -> bool:
     """Whether a part of the microphone matches much better at another lag than at the offset."""
-    region, origin = other.between(start + offset - 2, start + offset + part.duration + 2)
+    region, origin = other.between(start + offset - 1, start + offset + part.duration + 1)
     expected, lag = start + offset - origin, search(part, region).offset
     if abs(lag - expected) < 2 * _LARGEST_MISFIT_S:
         return False

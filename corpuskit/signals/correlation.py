@@ -183,12 +183,12 @@ def _unmatched(
     centres: NDArray[np.float64], agreement: NDArray[np.float32], duration: float
 ) -> tuple[float, float] | None:
     order = centres.argsort()
-    # Each frame's shortfall from a quarter of what the matching frames reach.
-    shortfall = np.sort(agreement)[len(order) * 3 // 4] / 4 - agreement[order]
+    # Each frame's shortfall from a sixth of what the matching frames reach.
+    shortfall = np.sort(agreement)[len(order) * 3 // 4] / 6 - agreement[order]
     head, tail = shortfall.cumsum(), shortfall[::-1].cumsum()
     at_head = head.max() > tail.max()
     count = int((head if at_head else tail).argmax()) + 1
-    if not _FEWEST_FRAMES <= count < len(order) or max(head.max(), tail.max()) <= 0:
+    if not _FEWEST_FRAMES < count < len(order) or max(head.max(), tail.max()) <= 0:
         return None
     times = centres[order]
     return (0, times[count - 1] + FRAME_S) if at_head else (times[-count] - FRAME_S, duration)

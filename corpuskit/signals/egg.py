@@ -150,7 +150,7 @@ def _window_overlap() -> NDArray[np.float64]:
 
 def low_share(sound: Sound) -> float:
     """How much more a channel moves slowly than quickly, from 0 to 1. Higher for EGG than sound."""
-    quick = sound.sketch[: 60 * SKETCH_RATE].astype(np.float64)
+    quick = sound.slope.samples[: 60 * SKETCH_RATE].astype(np.float64)
     if not quick.any():
         return 1.0
     slow = quick.cumsum().var()
@@ -176,6 +176,6 @@ def dropout(mic: Sound, egg: Sound, offset: float, drift: float) -> tuple[float,
 
 def closing_skew(egg: Sound) -> float:
     """Skew of the EGG's slope. The folds close faster than they open, so upright is positive."""
-    slope = egg.sketch
+    slope = egg.slope.samples
     spread, cubes = float(slope @ slope), float((slope * slope) @ slope)
     return float(cubes * len(slope) ** 0.5 / spread**1.5) if spread > 0 else 0.0

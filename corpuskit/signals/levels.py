@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 __all__ = ["Levels", "levels"]
 
 _NEAR_FULL_SCALE = 0.85
-_ENOUGH_SAMPLES = 10_000
+_ENOUGH_SAMPLES = 6000
 # A sine spends 13% of its time within 2% of its peaks.
 _OF_A_PURE_TONE = 0.15
 
 
 @dataclass(frozen=True)
 class Levels:
-    """Extremes of a channel, where full scale is 1."""
+    """Of some thousands of a channel's samples, evenly spaced. Full scale is 1."""
 
     low: float
     high: float
@@ -32,8 +32,8 @@ class Levels:
 
 def levels(samples: NDArray[np.float32]) -> Levels:
     """Measure a channel. Clipping is found even if the file was turned down or filtered later."""
-    low, high = float(samples.min()), float(samples.max())
     ordered = np.sort(samples[:: len(samples) // _ENOUGH_SAMPLES | 1])
+    low, high = ordered[[0, -1]].tolist()
     # Not the extremes, which a click or a filter's ringing would set.
     bottom, top = ordered[[len(ordered) // 200, -1 - len(ordered) // 200]].tolist()
     if top - bottom <= (high - low) / 4:

@@ -44,9 +44,15 @@ class Sound:
         return Sound(means, self.rate / block)
 
     @cached_property
+    def slope(self) -> Sound:
+        """The first difference of the block means: no offset, and little drift or rumble."""
+        rough = self.block_means()
+        return Sound(np.diff(rough.samples), rough.rate)
+
+    @cached_property
     def sketch(self) -> NDArray[np.float32]:
-        """The first difference at 4 kHz, which has no offset, and little drift or rumble."""
-        return np.diff(self.block_means()._resampled(SKETCH_RATE, "QQ"))
+        """The slope at exactly 4 kHz."""
+        return self.slope._resampled(SKETCH_RATE, "QQ")
 
     @cached_property
     def wide(self) -> NDArray[np.float32]:
@@ -61,10 +67,11 @@ class Sound:
     @cached_property
     def loudness(self) -> NDArray[np.float32]:
         """Energy of frame ``i``, which is centred on ``(i + 1) * FRAME_S / 2`` seconds."""
-        hop = round(SKETCH_RATE * FRAME_S / 2)
-        halves = self.sketch[: len(self.sketch) // hop * hop].reshape(-1, hop)
-        energy: NDArray[np.float32] = np.einsum("ij,ij->i", halves, halves)
-        return energy[:-1] + energy[1:]
+        slope, rate = self.slope.samples, self.slope.rate
+        count = int(len(slope) / rate / (FRAME_S / 2))
+        edges = np.rint(np.arange(count + 1) * (rate * FRAME_S / 2)).astype(np.intp)
+        halves: NDArray[np.float32] = np.add.reduceat(np.square(slope[: edges[-1]]), edges[:-1])
+        return halves[:-1] + halves[1:]
 
     def spectra(
         self, centres: NDArray[np.float64], bins: int
