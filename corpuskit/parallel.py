@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 import time
@@ -11,6 +12,8 @@ from concurrent.futures import BrokenExecutor
 from typing import TypeVar
 
 __all__ = ["run_jobs", "worker_count"]
+
+RARE_COLLECTION = 50_000
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -37,7 +40,7 @@ def run_jobs(
         return_as="generator",
         batch_size=1,
         max_nbytes=None,
-        initializer=_end_with,
+        initializer=_start_worker,
         initargs=(os.getpid(),),
     )
     results = pool(joblib.delayed(work)(job) for job in jobs)
@@ -54,9 +57,10 @@ def run_jobs(
             results.close()
 
 
-def _end_with(parent: int) -> None:
-    """A killed parent cannot stop its workers, so each one watches for that itself."""
+def _start_worker(parent: int) -> None:
+    gc.set_threshold(RARE_COLLECTION)
 
+    # A killed parent cannot stop its workers, so each one watches for that itself.
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)

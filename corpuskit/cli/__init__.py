@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 import warnings
 
 from corpuskit.cli.commands import app
 from corpuskit.errors import CorpuskitError
+from corpuskit.parallel import RARE_COLLECTION
 
 __all__ = ["main"]
 
@@ -16,6 +19,9 @@ def main() -> None:
     """Run the command line. A user's mistake ends in a message, not a traceback."""
     # Work is spread over processes; BLAS threads on top of that only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The collector spends a tenth of a short command on imported modules, which are never garbage.
+    gc.set_threshold(RARE_COLLECTION)
+    atexit.register(gc.freeze)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

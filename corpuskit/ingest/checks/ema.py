@@ -26,16 +26,19 @@ class Tracks:
         self.names = list(sensors)
         self.channels = list(sensors.values())
         self.articulator = np.array([name not in reference for name in sensors], dtype=bool)
-        values = np.ascontiguousarray(sweep.pick(self.channels).transpose(2, 1, 0), np.float64)
-        position, residual = values[:3], values[sweep.columns.index("rms")]
+        columns = sweep.pick(self.channels).transpose(2, 1, 0)
+        position = np.array(columns[:3], np.float64, order="C")
+        angle, residual = columns[3], columns[sweep.columns.index("rms")]
         # Head correction can put a reference sensor on the origin; its angles still show it alive.
         size = np.abs(position).sum(axis=0)
-        alive = (size > 0) | (~self.articulator[:, None] & (values[3] != 0))
+        alive = (size > 0) | (~self.articulator[:, None] & (angle != 0))
         self.held = alive & (size < FARTHEST_MM)
-        position[:, ~self.held] = 0
         count = np.maximum(self.held.sum(axis=1), 1)
-        deviation = (position - position.sum(axis=2, keepdims=True) / count[:, None]) * self.held
-        self.erms_mm = np.sqrt(np.einsum("ast,ast->s", deviation, deviation) / count)
+        np.copyto(position, 0, where=~self.held)
+        deviation = position - position.sum(axis=2, keepdims=True) / count[:, None]
+        self.erms_mm = np.sqrt(
+            (np.einsum("ast,ast->st", deviation, deviation) * self.held).sum(axis=1) / count
+        )
         change = np.diff(position, axis=2)
         self.steps_mm = np.sqrt(np.einsum("ast,ast->st", change, change))
         self.steps_mm *= self.held[:, 1:] & self.held[:, :-1]
