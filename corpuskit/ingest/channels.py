@@ -14,7 +14,7 @@ from corpuskit.signals.levels import Levels, levels
 from corpuskit.signals.samples import to_float
 from corpuskit.signals.sound import Sound
 
-# Room sound follows the microphone's formants at 0.59 or more, and real EGG at 0.24 or less.
+# Room sound follows the microphone's formants at 0.67 or more, and real EGG at 0.26 or less.
 _SOUND = 0.42
 _NO_VOICE = 0.15
 _EGG_LIKE = 0.8

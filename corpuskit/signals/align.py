@@ -17,7 +17,7 @@ from corpuskit.signals.sound import FRAME_S, Sound
 
 __all__ = ["Match", "align", "match"]
 
-# One sentence spoken twice scores up to about 5; a microphone across a room scores over 12.
+# One sentence spoken twice scores up to about 5.5; a microphone across a room over 10.
 _NEEDED_SCORE = 8.0
 _DOUBTFUL_RIVAL = 0.6
 _EQUAL_RIVAL = 0.9
