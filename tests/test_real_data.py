@@ -92,6 +92,14 @@ def test_findings(sample):
     assert len(sample.usable("egg")) == 38
 
 
+def test_clipped_egg_is_only_where_samples_sit_near_full_scale(sample):
+    flagged = set(sample.findings.query("check == 'egg_clipped'")["utterance"])
+    sizes = {utt.id: np.abs(utt.egg.values) for utt in sample}
+    assert {id for id, size in sizes.items() if np.mean(size > 0.999) > 0.06} <= flagged
+    assert "JJWMIJ03" in flagged
+    assert flagged <= {id for id, size in sizes.items() if np.mean(size > 0.87) > 0.05}
+
+
 def test_alignment_and_polarity_by_sitting(sample):
     assert all(utt.alignment.ok for utt in sample)
     assert sample["JJWMMA07"].alignment.offset == pytest.approx(-0.5673, abs=5e-5)

@@ -63,7 +63,7 @@ def leftovers(table: pd.DataFrame, *, most: int | None) -> None:
             say(f"\n{title} ({len(rows):,}):")
             for cause, sources in rows[:shown].groupby("cause", sort=False)["source"]:
                 # Such as every video, when an extra is missing.
-                alike = most is not None and len(sources) > _MOST_LINES
+                alike = most is not None and len(sources) > _MOST_LINES // 4
                 for source in [listing(sources, _MOST_LINES)] if alike else sources:
                     say(f"  {source}: {cause}")
             if shown is not None and len(rows) > shown:
