@@ -18,9 +18,6 @@ class Pair:
     device: np.ndarray
     offset: float
     inverted: bool
-    snr_db: float
-    reverberation_db: float
-    echo: float
 
 
 def speech(path: Path) -> np.ndarray:
@@ -59,4 +56,4 @@ def pair(path: Path, rng: np.random.Generator) -> Pair:
     late = late[: len(clean) + int((offset + rng.uniform(-0.2, 0.5)) * MIC_RATE)]
     device = soxr.resample(soil(late, rng, snr_db, mains), MIC_RATE, DEVICE_RATE)
     mic = soil(room(clean, rng, -15, 0.2), rng, rng.uniform(15, 40), mains)
-    return Pair(mic, -device if inverted else device, offset, inverted, snr_db, tail_db, echo)
+    return Pair(mic, -device if inverted else device, offset, inverted)
