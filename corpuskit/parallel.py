@@ -7,11 +7,12 @@ import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import BrokenExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
-__all__ = ["run_jobs", "worker_count"]
+__all__ = ["in_threads", "run_jobs", "worker_count"]
 
 RARE_COLLECTION = 50_000
 
@@ -24,6 +25,20 @@ def worker_count(asked: int | None) -> int:
     import joblib
 
     return max(1, asked) if asked is not None else int(joblib.cpu_count())
+
+
+def in_threads(
+    work: Callable[[Job], Result], jobs: Iterable[Job], *, threads: int, ahead: int
+) -> Iterator[Result]:
+    """Yield each job's result, in order. Only a few run ``ahead``, so that memory stays flat."""
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for job in jobs:
+            pending.append(pool.submit(work, job))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def run_jobs(

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, get_args
@@ -16,6 +14,7 @@ from numpy.typing import NDArray
 from corpuskit.dataset.buffers import recycled
 from corpuskit.dataset.views import Views, views_of
 from corpuskit.errors import UnknownNameError, UsageError
+from corpuskit.parallel import in_threads
 from corpuskit.timebase import sample_at
 
 if TYPE_CHECKING:
@@ -115,17 +114,10 @@ class Windows:
 
     def batches(self, size: int, *, shuffle: bool, seed: int | None) -> Iterator[Batch]:
         rng = np.random.default_rng(seed)
-        return self._prefetched(self.plan(size, shuffle=shuffle, rng=rng), rng.random(len(self)))
-
-    def _prefetched(self, plan: list[Items], chance: NDArray[np.float64]) -> Iterator[Batch]:
-        pending: deque[Future[Batch]] = deque()
-        with ThreadPoolExecutor(_THREADS) as pool:
-            for items in plan:
-                pending.append(pool.submit(self.read, items, chance[items]))
-                if len(pending) > _THREADS:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+        plan, chance = self.plan(size, shuffle=shuffle, rng=rng), rng.random(len(self))
+        return in_threads(
+            lambda items: self.read(items, chance[items]), plan, threads=_THREADS, ahead=_THREADS
+        )
 
     def read(self, items: Items, chance: NDArray[np.float64]) -> Batch:
         """One batch. ``chance``, from 0 to 1 for each item, places a random window."""

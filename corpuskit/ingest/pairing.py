@@ -16,7 +16,7 @@ from corpuskit.signals.correlation import search
 from corpuskit.signals.egg import low_share
 from corpuskit.signals.sound import Sound
 
-# The search only shortlists: true pairs score over 17, most unrelated ones under 10.
+# Well under what true pairs score. Unrelated ones can pass too: the search only shortlists.
 _WORTH_A_LOOK = 12.0
 # A copy of the microphone's own file matches best of all, and is worth least.
 _NO_EGG, _LONE_EGG, _WITH_AUDIO = range(3)

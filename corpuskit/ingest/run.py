@@ -8,7 +8,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -21,7 +20,7 @@ from corpuskit.ingest.merge import TABLES, Tables, merge
 from corpuskit.ingest.plan import divide, pending_takes
 from corpuskit.ingest.renames import carried_over, find_renames
 from corpuskit.ingest.repair import damaged_shards, recordings_in, retire
-from corpuskit.ingest.screen import Job, screen
+from corpuskit.ingest.screen import Job, Target, screen
 from corpuskit.ingest.take import Leftover, Screened, Take
 from corpuskit.parallel import run_jobs
 from corpuskit.progress import progress
@@ -112,7 +111,7 @@ def ingest_folder(
         if not replace:
             sources.refuse_namesakes(before, found, takes)
             sources.refuse_lost_sheet(writer.table("sources"), found)
-        parts = _screen(found, takes, workers, writer.folder, writer.scratch, damaged)
+        parts = _screen(found, takes, workers, Target(writer.folder, writer.scratch, damaged))
         after = _store(writer, found, before, parts, problems)
         if renames := find_renames(after["streams"], found):
             after = merge(after, Screened(), renames)
@@ -187,10 +186,9 @@ def _commit(writer: Writer, found: Found, tables: Tables, *, finished: bool) -> 
 
 
 def _screen(
-    found: Found, takes: list[Take], workers: int | None, *storing: Any
+    found: Found, takes: list[Take], workers: int | None, target: Target | None = None
 ) -> Generator[Screened, None, None]:
-    """``storing`` is the rest of each Job."""
-    jobs = [Job(found.root_name, found.layout, group, *storing) for group in divide(takes)]
+    jobs = [Job(found.root_name, found.layout, group, target) for group in divide(takes)]
     if workers is None and len(jobs) < _JOBS_WORTH_PROCESSES:
         workers = 1
     with (

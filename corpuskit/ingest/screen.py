@@ -30,16 +30,23 @@ from corpuskit.timebase import Clock
 
 
 @dataclass(frozen=True)
+class Target:
+    """The corpus that an ingest writes to."""
+
+    corpus: Path
+    scratch: Path
+    damaged: frozenset[str]
+    """Recordings that the corpus lists, but that must be stored again."""
+
+
+@dataclass(frozen=True)
 class Job:
-    """Takes that go into one shard. Without ``corpus`` and ``scratch``, nothing is stored."""
+    """Takes that go into one shard. Without a target, nothing is stored."""
 
     root: str
     layout: Layout
     takes: list[Take]
-    corpus: Path | None = None
-    scratch: Path | None = None
-    damaged: frozenset[str] = frozenset()
-    """Recordings that the corpus lists, but that must be stored again."""
+    target: Target | None
 
 
 def screen(job: Job) -> Screened:
@@ -52,11 +59,11 @@ def screen(job: Job) -> Screened:
     files: dict[str, Recording] = {}
     for take in job.takes:
         _Screening(job, take, files, out).run()
-    if job.scratch:
+    if job.target:
         stored = {row["recording"] for take in job.takes for row, _ in take.earlier.values()}
-        stored -= job.damaged
+        stored -= job.target.damaged
         new = {one.hash: one for one in files.values() if one.hash not in stored}
-        out.add("recordings", *map(vars, write_shard(new.values(), job.scratch)))
+        out.add("recordings", *map(vars, write_shard(new.values(), job.target.scratch)))
     return out
 
 
@@ -141,12 +148,12 @@ class _Screening:
             except FileError as error:
                 self._unreadable(stream, file, error.cause)
         row, stored = self.take.earlier.get(stream, ({}, None))
-        if stored is None or self.job.corpus is None:
+        if stored is None or self.job.target is None:
             return None
         self._row(
             stream, stored.recording, range(row["start"], row["stop"]), row["root"], row["source"]
         )
-        samples = stored.read(self.job.corpus, range(stored.frames))
+        samples = stored.read(self.job.target.corpus, range(stored.frames))
         return Recording(stream, samples, stored.rate, stored.columns, stored.header)
 
     def _row(self, stream: str, recording: str, span: range, root: str, source: str) -> None:

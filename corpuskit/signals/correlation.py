@@ -128,8 +128,7 @@ def shared_frames(
     mic: Sound, other: Sound, offset: float, drift: float, *, most: int
 ) -> NDArray[np.float64]:
     """Centres of the microphone's frames that ``other`` also holds, loudest first."""
-    centres = np.arange(1, len(mic.loudness) + 1, dtype=np.float64)
-    centres *= FRAME_S / 2
+    centres = mic.centres
     there = centres * (1 + drift) + offset
     inside = np.flatnonzero((there >= FRAME_S / 2) & (there <= other.duration - FRAME_S / 2))
     if len(inside) > 2 * most:

@@ -14,7 +14,8 @@ import scipy
 from numpy.typing import NDArray
 
 from corpuskit.signals.correlation import LOUD_FRAMES, shared_frames
-from corpuskit.signals.sound import BIN_HZ, FRAME_S, SKETCH_RATE, Sound
+from corpuskit.signals.runs import longest_run
+from corpuskit.signals.sound import BIN_HZ, FRAME_S, SKETCH_RATE, Sound, frames_at
 
 __all__ = ["Resemblance", "closing_skew", "dropout", "low_share", "resemblances"]
 
@@ -49,9 +50,7 @@ def resemblances(
         return _compare(mic, channels, centres, offset, drift)
     # Part by part, or the loudest stretch would speak for all of a long recording.
     place = (centres * count / mic.duration).astype(int)
-    speaking = (
-        mic.loudness[np.rint(2 * centres / FRAME_S).astype(int) - 1] > mic.loudness.max() / 100
-    )
+    speaking = mic.speaking[frames_at(centres)]
     parts = [
         _compare(mic, channels, centres[place == i], offset, drift)
         for i in np.unique(place[speaking])
@@ -159,19 +158,13 @@ def low_share(sound: Sound) -> float:
 
 def dropout(mic: Sound, egg: Sound, offset: float, drift: float) -> tuple[float, float]:
     """The most seconds of loud speech in a row for which the EGG stands still, and their start."""
-    hop = FRAME_S / 2
-    centres = np.arange(1, len(mic.loudness) + 1) * hop
-    there = np.rint((centres * (1 + drift) + offset) / hop).astype(int) - 1
-    loud = mic.loudness > mic.loudness.max(initial=0) / 100
-    loud &= (there >= 0) & (there < len(egg.loudness))
+    there = frames_at(mic.centres * (1 + drift) + offset)
+    loud = mic.speaking & (there >= 0) & (there < len(egg.loudness))
     if not loud.any():
         return 0.0, 0.0
     movement = egg.loudness[there[loud]]
-    moving = np.flatnonzero(movement > np.sort(movement)[len(movement) * 3 // 4] / 1000)
-    edges = np.concatenate([[-1], moving, [len(movement)]])
-    gaps = np.diff(edges) - 1
-    first = min(edges[gaps.argmax()] + 1, len(movement) - 1)
-    return float(gaps.max() * hop), float(centres[loud][first])
+    still = longest_run(movement <= np.sort(movement)[len(movement) * 3 // 4] / 1000)
+    return len(still) * (FRAME_S / 2), float(mic.centres[loud][still.start])
 
 
 def closing_skew(egg: Sound) -> float:

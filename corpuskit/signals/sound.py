@@ -66,12 +66,22 @@ class Sound:
 
     @cached_property
     def loudness(self) -> NDArray[np.float32]:
-        """Energy of frame ``i``, which is centred on ``(i + 1) * FRAME_S / 2`` seconds."""
+        """Energy of each frame. Frames overlap by half."""
         slope, rate = self.slope.samples, self.slope.rate
         count = int(len(slope) / rate / (FRAME_S / 2))
         edges = np.rint(np.arange(count + 1) * (rate * FRAME_S / 2)).astype(np.intp)
         halves: NDArray[np.float32] = np.add.reduceat(np.square(slope[: edges[-1]]), edges[:-1])
         return halves[:-1] + halves[1:]
+
+    @cached_property
+    def centres(self) -> NDArray[np.float64]:
+        """The time of each frame of ``loudness``."""
+        return np.arange(1, len(self.loudness) + 1, dtype=np.float64) * np.float64(FRAME_S / 2)
+
+    @property
+    def speaking(self) -> NDArray[np.bool_]:
+        """Which frames are within 20 dB of the loudest."""
+        return np.asarray(self.loudness > self.loudness.max(initial=0) / 100)
 
     def spectra(
         self, centres: NDArray[np.float64], bins: int
@@ -100,6 +110,11 @@ class Sound:
         ):
             spectra, _ = self.spectra(centres, bins)
         return np.square(np.abs(spectra[:, :bins]), dtype=np.float32)
+
+
+def frames_at(times: NDArray[np.float64]) -> NDArray[np.intp]:
+    """The index of the frame nearest to each time: the inverse of ``Sound.centres``."""
+    return np.rint(times / (FRAME_S / 2)).astype(np.intp) - 1
 
 
 @cache

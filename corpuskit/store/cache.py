@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,7 +12,7 @@ from numpy.typing import NDArray
 
 from corpuskit.errors import StoreError
 from corpuskit.files import digest, replacing
-from corpuskit.parallel import worker_count
+from corpuskit.parallel import in_threads, worker_count
 from corpuskit.progress import progress
 
 __all__ = ["cached_arrays"]
@@ -87,16 +85,13 @@ def _computed(
         return [(key, np.ascontiguousarray(compute(missing[key]), "<f4")) for key in part]
 
     keys, workers = list(missing), worker_count(None)
-    # Only a few tasks run ahead, so that memory stays flat when the disk is the slower.
-    pending: deque[Future[list[tuple[bytes, Array]]]] = deque()
-    with ThreadPoolExecutor(workers) as pool, progress(label, len(keys)) as advance:
-        for start in range(0, len(keys), _ARRAYS_PER_TASK):
-            pending.append(pool.submit(task, keys[start : start + _ARRAYS_PER_TASK]))
-            if len(pending) > 2 * workers:
-                yield from pending.popleft().result()
-                advance(_ARRAYS_PER_TASK)
-        for future in pending:
-            yield from future.result()
+    parts = (
+        keys[start : start + _ARRAYS_PER_TASK] for start in range(0, len(keys), _ARRAYS_PER_TASK)
+    )
+    with progress(label, len(keys)) as advance:
+        for arrays in in_threads(task, parts, threads=workers, ahead=2 * workers):
+            yield from arrays
+            advance(len(arrays))
 
 
 def _write_packs(folder: Path, arrays: Iterator[tuple[bytes, Array]]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from corpuskit.formats.sweep import FARTHEST_MM, Sweep, numbered
 from corpuskit.ingest.checks.finding import Finding, error_if
 from corpuskit.ingest.checks.policy import Policy
+from corpuskit.signals.runs import longest_run
 
 _USUAL_RATE = 250
 _FROZEN_FROM_S = 0.4
@@ -86,9 +87,8 @@ def _frozen(tracks: Tracks, sensor: int) -> range:
     steps, shortest = tracks.steps_mm[sensor], _FROZEN_FROM_S * tracks.sweep.rate
     if len(steps) - np.count_nonzero(steps) < shortest:
         return range(0)
-    edges = np.concatenate([[-1], np.flatnonzero(steps), [len(steps)]])
-    at = int(np.diff(edges).argmax())
-    run = range(edges[at] + 1, edges[at + 1] + 1)
+    still = longest_run(steps == 0)
+    run = range(still.start, still.stop + 1)  # One frame more than steps.
     # Rounding can hold a sensor on the head in place, but not one that otherwise moves.
     stuck = (
         tracks.erms_mm[sensor] > 2 * _STILL_MM

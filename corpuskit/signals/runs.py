@@ -1,0 +1,15 @@
+"""Runs of consecutive frames."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = ["longest_run"]
+
+
+def longest_run(holds: NDArray[np.bool_]) -> range:
+    """The first of the longest stretches of True. Empty if there is none."""
+    breaks = np.concatenate([[-1], np.flatnonzero(~holds), [len(holds)]])
+    at = int(np.diff(breaks).argmax())
+    return range(breaks[at] + 1, breaks[at + 1])
