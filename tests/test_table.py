@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from corpuskit.errors import FileError
-from corpuskit.formats.table import read_table, typed
+from corpuskit.formats.cells import decimal, typed
+from corpuskit.formats.table import csv_bytes, read_table
 
 ROWS = [["id", "text", "score"], ["007", "今天下雨了", "1.5"], ["012", "我们去上班", "12.25"]]
 
@@ -116,3 +117,38 @@ def test_what_cannot_be_read_one_way_is_an_error(tmp_path, name, text, cause):
     (tmp_path / name).write_text(text)
     with pytest.raises(FileError, match=f"{name}: .*{cause}"):
         values(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",ann,,bo,\nid,P,A,P,A",
+        "id,ann,,bo,\n,P,A,P,A",
+        "March\nid,ann,ann,bo,bo\nid,P,A,P,A",
+        "rater,ann,ann,bo,bo\ndimension,P,A,P,A\nid,,,,",
+    ],
+)
+def test_a_header_on_two_rows(tmp_path, header):
+    (tmp_path / "t.csv").write_text(f"{header}\n007,1,2,1,4\n")
+    right = {"id": ["007"], "ann P": [1], "ann A": [2], "bo P": [1], "bo A": [4]}
+    assert values(tmp_path / "t.csv") == right
+
+
+def test_a_first_row_of_data_is_no_second_header(tmp_path):
+    (tmp_path / "t.csv").write_text("id,a,b,\n,1,1,\nx,2,3,\n")
+    assert read_table(tmp_path / "t.csv", keys=["id"])["a"].tolist() == ["1", "2"]
+
+
+def test_small_numbers():
+    cells = ["4,125", " 05", "−1.5", "３", "4.", "4 5", "1_0", "inf", "1,2,3", "4-5"]
+    assert [decimal(cell) for cell in cells] == [4.125, 5, -1.5, 3, 4, *[None] * 5]
+
+
+def test_formulas_are_written_as_text_and_read_back(tmp_path):
+    ids = ["=1+1", "@x", "-a", "+SUM(A1)", "'=x", "-3", "007", "愤怒"]
+    data = csv_bytes(pd.DataFrame({"id": ids, "=n": -1.5}))
+    lines = data.decode().splitlines()
+    assert lines[:3] == ["\ufeffid,'=n", "'=1+1,-1.5", "'@x,-1.5"]
+    assert [line[0] for line in lines[3:]] == ["'", "'", "'", "-", "0", "愤"]
+    (tmp_path / "t.csv").write_bytes(data)
+    assert read_table(tmp_path / "t.csv", keys=["id"])["id"].tolist() == ids

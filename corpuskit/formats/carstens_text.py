@@ -15,9 +15,9 @@ from corpuskit.formats.carstens import (
     MOST_CHANNELS,
     columns_of,
 )
+from corpuskit.formats.rows import read_rows
 from corpuskit.formats.source import COPY_AGAIN, wrong_format
 from corpuskit.formats.sweep import CARSTENS, Sweep
-from corpuskit.formats.table import read_rows
 
 _HEADING = re.compile(rf"ch\s*(\d+)[ _]*({'|'.join(CARSTENS)})", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|-?nan", re.IGNORECASE)

@@ -142,7 +142,7 @@ def load_layout(layout: str | PathLike[str]) -> Layout:
     path = built_in().get(str(layout), Path(layout))
     if path.suffix.lower() != ".toml" and not path.is_file():
         raise UnknownNameError("layout", str(layout), [*built_in(), "or a .toml file"])
-    from corpuskit.formats.table import read_text
+    from corpuskit.formats.rows import read_text
 
     try:
         settings = tomllib.loads(read_text(path, most_bytes=_MOST_BYTES))

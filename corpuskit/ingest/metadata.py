@@ -7,7 +7,8 @@ from pathlib import Path
 
 from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS, column_name
 from corpuskit.errors import FileError, UsageError, listing
-from corpuskit.formats.table import find_column, loose_key, read_table
+from corpuskit.formats.cells import loose_key
+from corpuskit.formats.table import find_column, read_table
 from corpuskit.ingest.checks.finding import Finding
 from corpuskit.ingest.layout import RESERVED, Layout, Sheet
 from corpuskit.ingest.patterns import Patterns

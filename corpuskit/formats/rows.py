@@ -1,0 +1,135 @@
+"""The rows of a separated text file or a workbook, as the text that a spreadsheet shows."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, time
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from corpuskit.errors import FileError
+from corpuskit.formats.source import opened, refuse_oversized
+
+MOST_BYTES = 512 << 20
+
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp949", "cp1252"]
+_SEPARATORS = "\t;,|"
+
+Row = tuple[int, list[str]]
+
+
+def read_text(path: Path, *, encoding: str | None = None, most_bytes: int = MOST_BYTES) -> str:
+    """A text file's contents."""
+    import charset_normalizer
+
+    with opened(path) as (file, size):
+        refuse_oversized(path, size, most_bytes)
+        data = file.read()
+    if encoding:
+        try:
+            return data.decode(encoding).removeprefix("\ufeff")
+        except (UnicodeError, LookupError) as error:
+            raise FileError(path, f"it cannot be read as {encoding} ({error}).") from error
+    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+    best = min(readings, key=_implausibility, default=None)
+    if best is None or "\0" in str(best):
+        raise FileError(
+            path, "this is not text in a usual encoding. Save it as UTF-8, or name its encoding."
+        )
+    return str(best).removeprefix("\ufeff")
+
+
+def _implausibility(reading: Any) -> int:
+    """The library ranks readings as prose, and so garbles the few words of a table of ids."""
+    if reading.encoding not in ("cp949", "cp1252", "gb18030"):
+        return 0
+    runs = re.findall(r"[^\0-\x7f]+", str(reading))
+    letters = "".join(filter(str.isalpha, set("".join(runs))))
+    korean = reading.encoding == "cp949" and re.fullmatch("[가-힣]{5,}", letters)
+    western = reading.encoding == "cp1252" and len(runs) > 0.6 * sum(map(len, runs))
+    return 1 if western else 2 if korean else 3 if reading.encoding == "gb18030" else 4
+
+
+def read_rows(
+    path: Path, *, encoding: str | None = None, most_bytes: int = MOST_BYTES, spaces: bool = False
+) -> Iterator[Row]:
+    """The non-empty rows of a separated text file, each with its line number.
+
+    With ``spaces``, runs of spaces can separate too.
+    """
+    text = read_text(path, encoding=encoding, most_bytes=most_bytes)
+    sample = text[: 1 << 18]
+    separator = max(_SEPARATORS + " " * spaces, key=lambda one: _regularity(sample, one))
+    # An unclosed quote takes in all that follows it, down to this last line.
+    reader, last = _split(f"{text}\n\0", separator), 0
+    try:
+        for cells in reader:
+            if cells == ["\0"]:
+                return
+            if cells and cells[-1].endswith("\0"):
+                break
+            if any(map(str.strip, cells)):
+                yield last + 1, cells
+            last = reader.line_num
+    except csv.Error:
+        pass
+    raise FileError(path, f"line {last + 1} has a quote that is never closed.")
+
+
+def _split(text: str, separator: str) -> Any:
+    lines = io.StringIO(text, newline=None)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _regularity(sample: str, separator: str) -> tuple[int, bool]:
+    """How many rows a separator splits into the same number of cells."""
+    try:
+        rows = [row for row in islice(_split(sample, separator), 200) if len(row) > 1]
+    except csv.Error:
+        return 0, False
+    # Decimal commas split rows evenly too, but leave the true separator inside the cells.
+    if separator == "," and rows and re.search(r"\d,\d+[ \t;|]+-?\d+,\d", ",".join(rows[-1])):
+        return 0, False
+    return max(Counter(map(len, rows)).values(), default=0), separator in "\t;"
+
+
+def read_workbook(path: Path) -> dict[str, list[Row]]:
+    """The non-empty rows of each visible sheet, by its name."""
+    import openpyxl
+
+    with opened(path) as (file, _):
+        try:
+            unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
+            refuse_oversized(path, unpacked, 4 * MOST_BYTES)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
+            return {sheet.title: list(_sheet_rows(sheet)) for sheet in visible}
+        except FileError:
+            raise
+        except Exception as error:  # openpyxl passes on whatever zip and XML parsers raise
+            raise FileError(path, f"this is not a readable Excel workbook ({error}).") from error
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    sheet.reset_dimensions()  # Some programs record a wrong size, which would cut the table.
+    for line, row in enumerate(sheet.iter_rows(), 1):
+        cells = [_shown(cell) for cell in row]
+        if any(map(str.strip, cells)):
+            yield line, cells
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if type(value) is int and not cell.number_format.strip("0"):
+        return str(value).zfill(len(cell.number_format))
+    return "" if value is None else str(value)
