@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from corpuskit.dataset.corpus import Corpus, corpora, load
 from corpuskit.errors import CorpuskitError
+from corpuskit.lazy import imported
 
 if TYPE_CHECKING:
     from corpuskit.dataset.utterance import Utterance
@@ -30,7 +31,6 @@ __all__ = [
     "write_report",
 ]
 
-# Imported on first use, so that the command line and worker processes start quickly.
 _MODULES = {
     "dataset.utterance": ("Utterance",),
     "formats.ema": ("read_ema",),
@@ -46,11 +46,7 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> Any:
         if name == "__version__":
             return import_module("importlib.metadata").version(__name__)
-        for module, names in _MODULES.items():
-            if name in names:
-                globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
-                return globals()[name]
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return imported(__name__, _MODULES, name)
 
 
 def __dir__() -> list[str]:

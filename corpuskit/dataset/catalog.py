@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from corpuskit.dataset import overrides
 from corpuskit.dataset.vocabulary import category_of
 from corpuskit.errors import UnknownNameError
-from corpuskit.formats.table import typed
+from corpuskit.formats.cells import typed
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import (
     COLUMNS,
@@ -85,6 +85,10 @@ class Catalog:
         audio = streams[streams["stream"] == "audio"].set_index("utterance")["recording"]
         return audio.reindex(self.ids).fillna("")
 
+    def describes(self, table: pd.DataFrame) -> pd.Series:
+        """Whether each row's ``recording`` is still the audio of its ``utterance``."""
+        return table["recording"] == table["utterance"].map(self.described).astype("str")
+
     @cached_property
     def _overrides(self) -> pd.DataFrame:
         return overrides.in_force(self.table("overrides"), self.table("streams"))
@@ -99,6 +103,11 @@ class Catalog:
     @cached_property
     def findings(self) -> pd.DataFrame:
         parts = [self.table("findings")]
+        if "verdicts" in self.manifest.tables:
+            verdicts = self.table("verdicts")
+            current = verdicts[self.describes(verdicts)].drop(columns="recording")
+            both = pd.concat([*parts, current.assign(comparative=False)])
+            parts = [both.sort_values("utterance", kind="stable", ignore_index=True)]
         if "overrides" in self.manifest.tables:
             parts = overrides.with_verdicts(parts[0], self._overrides)
         outdated: dict[str, list[str]] = {}

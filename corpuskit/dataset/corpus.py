@@ -6,7 +6,7 @@ pandas and numpy are imported by the methods that need them, so that ``load`` is
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
 from os import PathLike
@@ -130,6 +130,20 @@ class Corpus:
         return self._about_own(self.catalog.table("overrides")).drop(columns="recordings")
 
     @property
+    def ratings(self) -> pd.DataFrame:
+        """The raw ratings that apply: a row for each utterance and rater, a column a dimension."""
+        from corpuskit.dataset.ratings import in_force
+
+        return in_force(self.rating_history)
+
+    @property
+    def rating_history(self) -> pd.DataFrame:
+        """Every value ever stored, with those that later ratings or a retake put out of use."""
+        from corpuskit.dataset.ratings import history
+
+        return self._about_own(history(self.catalog))
+
+    @property
     def speakers(self) -> pd.DataFrame:
         """A row for each speaker, with the metadata that was added."""
         from corpuskit.dataset.summary import of_speakers
@@ -220,6 +234,22 @@ class Corpus:
         if by not in ("utterance", "speaker"):
             raise UnknownNameError("kind of row", by, ["utterance", "speaker"])
         return self._after(add_columns(self.catalog, table, by, key, encoding, skip_unknown))
+
+    def add_ratings(
+        self,
+        ratings: pd.DataFrame,
+        *,
+        labels: Mapping[str, pd.Series],
+        findings: pd.DataFrame | None = None,
+    ) -> Corpus:
+        """Store raw ratings, with the labels and findings that follow from them.
+
+        ``ratings`` has the columns of ``rating_history``, and supersedes what is stored for the
+        same utterance and dimension. So do ``findings``, whose checks are named after dimensions.
+        """
+        from corpuskit.dataset.ratings import add_ratings
+
+        return self._after(add_ratings(self.catalog, ratings, labels, findings))
 
     def override(
         self,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from os import PathLike
@@ -14,10 +13,11 @@ from corpuskit.dataset.catalog import Catalog
 from corpuskit.dataset.overrides import Override
 from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS, column_name, spelled
 from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
-from corpuskit.formats.table import find_column, loose_key, plain, read_table, typed
+from corpuskit.formats.cells import loose_key, matched, plain, typed
+from corpuskit.formats.table import find_column, read_table
 from corpuskit.store.manifest import Manifest, read_manifest
 from corpuskit.store.tables import COLUMNS, LABEL_PREFIX, SPEAKER_PREFIX
-from corpuskit.store.writer import writing
+from corpuskit.store.writer import Writer, writing
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -68,19 +68,30 @@ def add_columns(
             sheet.name, f"it has no values to add. {listing(_FIXED[:4])} cannot be changed."
         )
     with writing(catalog.folder) as writer:
-        tables = {}
-        for name, values in columns.items():
-            rows = values.rename_axis("key").reset_index(name="value")
-            if not of_speakers:
-                rows["recording"] = catalog.described.reindex(values.index).array
-            table = (SPEAKER_PREFIX if of_speakers else LABEL_PREFIX) + name
-            if table in writer.manifest.tables:
-                earlier = writer.table(table)
-                if len(earlier := earlier[~earlier["key"].isin(rows["key"])]):
-                    rows = pd.concat([earlier, rows])
-            tables[table] = rows.astype({"value": "str"}) if rows["value"].dtype == object else rows
-        writer.commit(tables)
+        prefix, described = (
+            (SPEAKER_PREFIX, None) if of_speakers else (LABEL_PREFIX, catalog.described)
+        )
+        writer.commit(
+            {
+                prefix + name: updated_labels(writer, prefix + name, values, described)
+                for name, values in columns.items()
+            }
+        )
         return writer.manifest
+
+
+def updated_labels(
+    writer: Writer, table: str, values: pd.Series, described: pd.Series | None
+) -> pd.DataFrame:
+    """A stored label with new values for some keys. NaN takes a key's value away."""
+    rows = values.dropna().rename_axis("key").reset_index(name="value")
+    if described is not None:
+        rows["recording"] = described.reindex(rows["key"]).array
+    if table in writer.manifest.tables:
+        earlier = writer.table(table)
+        if len(earlier := earlier[~earlier["key"].isin(values.index)]):
+            rows = pd.concat([earlier, rows])
+    return rows.astype({"value": "str"}) if rows["value"].dtype == object else rows
 
 
 def read_overrides(
@@ -140,12 +151,7 @@ def _read(
             f"it has no column called {' or '.join(names[:2])}. Its columns: {listing(table, 12)}.",
         )
     cells = table[heading].astype("str").fillna("")
-    keys = cells.where(cells.isin(known))
-    if keys.isna().any():
-        loose = {id: loose_key(id) for id in known}
-        counts = Counter(loose.values())
-        unique = {key: id for id, key in loose.items() if counts[key] == 1}
-        keys = keys.fillna(cells[keys.isna()].map(lambda cell: unique.get(loose_key(cell))))
+    keys = matched(cells, known)
     if len(unknown := cells[keys.isna()]) and not skip_unknown:
         first = UnknownNameError(str(known.name), unknown.iloc[0], known)
         more = f" {len(unknown):,} rows are unknown in all." if len(unknown) > 1 else ""

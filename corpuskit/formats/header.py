@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import accumulate, zip_longest
+from itertools import zip_longest
 
 from corpuskit.formats.cells import plain
 from corpuskit.formats.rows import Row
@@ -54,8 +54,9 @@ def _stacked(upper: list[str], lower: list[str], is_key: IsKey) -> list[str]:
     """One heading a column, if each upper one spans lower ones that repeat. Else none."""
     twice = set(repeated(lower))
     pairs = list(zip_longest(upper, lower, fillvalue=""))
-    uppers: list[str] = [above for above, _ in pairs]
-    spans = list(accumulate(uppers, lambda last, above: above or last))
+    spans: list[str] = []
+    for above, _ in pairs:
+        spans.append(above or "".join(spans[-1:]))
     if not twice or len({spans[i] for i, cell in enumerate(lower) if plain(cell) in twice}) < 2:
         return []
     headings = [

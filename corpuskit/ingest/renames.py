@@ -41,10 +41,10 @@ def find_renames(streams: pd.DataFrame, found: Found) -> dict[str, str]:
 
 
 def carried_over(writer: Writer, renames: dict[str, str]) -> dict[str, pd.DataFrame]:
-    """The labels and overrides, under the new ids."""
+    """The labels, ratings and overrides, under the new ids."""
     tables = {}
     for name in writer.manifest.tables if renames else ():
-        if name == "overrides":
+        if name in ("overrides", "ratings", "verdicts"):
             table = writer.table(name)
             tables[name] = table.assign(utterance=table["utterance"].replace(renames))
         elif name.startswith(LABEL_PREFIX):

@@ -16,7 +16,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-__all__ = ["FAULT", "INK", "MUTED", "SENSOR_COLOURS", "data_url", "picture", "styled", "waveform"]
+__all__ = [
+    "FAULT",
+    "INK",
+    "MUTED",
+    "SENSOR_COLOURS",
+    "data_url",
+    "picture",
+    "styled",
+    "svg",
+    "waveform",
+]
 
 INK, MUTED, FAULT = "#2b5d8a", "#9aa5b1", "#c2362b"
 SENSOR_COLOURS = (
@@ -41,6 +51,8 @@ _STYLE: Any = {
     "axes.xmargin": 0.01,
     "legend.frameon": False,
     "text.parse_math": False,  # A $ in a user's label stays a $.
+    "svg.fonttype": "none",  # Text stays editable, and the reader's fonts cover any script.
+    "svg.hashsalt": "corpuskit",
 }
 
 
@@ -48,7 +60,8 @@ _STYLE: Any = {
 def styled() -> Iterator[None]:
     """Draw in the project's style."""
     installed = set(font_manager.get_font_names())
-    fonts: Any = {"font.family": ["DejaVu Sans", *(one for one in _CJK_FONTS if one in installed)]}
+    cjk = [one for one in _CJK_FONTS if one in installed]
+    fonts: Any = {"font.family": ["DejaVu Sans", *cjk, "sans-serif"]}
     with mpl.rc_context(_STYLE | fonts):
         yield
 
@@ -70,8 +83,18 @@ def data_url(data: bytes, kind: str) -> str:
 
 def picture(figure: Figure, *, dpi: int = 110) -> str:
     """A figure as an address for ``<img>``."""
+    data = _saved(figure, format="webp", dpi=dpi, pil_kwargs={"quality": 85, "method": 1})
+    return data_url(data, "image/webp")
+
+
+def svg(figure: Figure) -> bytes:
+    """A figure as an SVG file. What was drawn with ``rasterized=True`` is at 200 dpi."""
+    return _saved(figure, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
+
+
+def _saved(figure: Figure, **options: Any) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="webp", dpi=dpi, pil_kwargs={"quality": 85, "method": 1})
-    return data_url(buffer.getvalue(), "image/webp")
+        figure.savefig(buffer, **options)
+    return buffer.getvalue()

@@ -56,6 +56,12 @@ COLUMNS = {
     "sources": _columns("root layout sheets"),
     "leftovers": _columns("root source cause", flag="unreadable"),
     "overrides": _columns("utterance stream action reason recordings date", real="offset"),
+    "ratings": _columns(
+        "utterance rater dimension choice recording superseded",
+        real="value response_time",
+        flag="counted",
+    ),
+    "verdicts": _columns("utterance stream check severity message recording", real="value limit"),
 }
 
 
