@@ -8,7 +8,7 @@ import os
 import sys
 import warnings
 
-from corpuskit.cli.commands import app
+from corpuskit.cli.commands import add_outer_commands, app
 from corpuskit.errors import CorpuskitError
 from corpuskit.parallel import RARE_COLLECTION
 
@@ -25,6 +25,9 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    own = {one.name or getattr(one.callback, "__name__", "") for one in app.registered_commands}
+    if own.isdisjoint(sys.argv[1:2]):
+        add_outer_commands()
     try:
         app(prog_name="corpuskit")
     except (CorpuskitError, OSError) as error:

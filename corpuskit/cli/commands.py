@@ -33,6 +33,14 @@ Encoding = Annotated[
 ]
 
 
+def add_outer_commands() -> None:
+    """Take in the commands that other packages list as ``corpuskit.commands`` entry points."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="corpuskit.commands"):
+        app.command(entry.name)(entry.load())
+
+
 def _version(asked: bool) -> None:
     if asked:
         from importlib.metadata import version
@@ -56,7 +64,7 @@ def demo(
         "corpuskit-demo"
     ),
 ) -> None:
-    """Make a synthetic recording, ingest it as "demo" and write its report."""
+    """Make a synthetic recording and ratings, store them as "demo" and write their reports."""
     from corpuskit.demo.run import run_demo
 
     output.demo(run_demo(folder))

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from corpuskit.demo.run import Demo
     from corpuskit.ingest.run import Checked, Ingested
 
+__all__ = ["columns", "printable", "say"]
+
 _MOST_LINES = 40
 
 
@@ -99,8 +101,10 @@ def demo(result: Demo) -> None:
     recordings = shlex.quote(str(result.recordings))
     say(f"Wrote a SYNTHETIC recording with planted faults to {recordings}\n\n{result.corpus!r}")
     findings(result.corpus.findings, most=None)
+    for text in result.further:
+        say(f"\n{text}")
     say(
-        f"\nThe report is {result.report}. Try next:\n"
+        f"\nThe corpus's report is {result.report}. Try next:\n"
         f"  corpuskit check {recordings}\n"
         f"  corpuskit info demo {result.corpus.usable()[0].id}\n"
         "  python -c \"import corpuskit; print(corpuskit.load('demo')[0].ema)\"\n"

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from importlib.metadata import entry_points
 from os import PathLike
 from pathlib import Path
 
-from corpuskit.dataset.corpus import Corpus
+from corpuskit.dataset.corpus import Corpus, load
 from corpuskit.demo.recording import LAYOUT, write_recording
 from corpuskit.errors import UsageError
 from corpuskit.ingest.layout import OWN_FILE
@@ -21,10 +22,15 @@ class Demo:
     recordings: Path
     corpus: Corpus
     report: Path
+    further: list[str]
+    """What each of the other packages says of its own part."""
 
 
 def run_demo(folder: str | PathLike[str]) -> Demo:
-    """Write ``recordings/`` and ``report.html`` in a folder, and store the corpus "demo"."""
+    """Write ``recordings/`` and ``report.html`` in a folder, and store the corpus "demo".
+
+    A ``corpuskit.demo`` entry point adds a part: it takes the corpus and the folder.
+    """
     recordings, report = Path(folder, "recordings"), Path(folder, "report.html")
     layout = recordings / OWN_FILE
     ours = layout.is_file() and layout.read_bytes().startswith(LAYOUT.splitlines()[0].encode())
@@ -33,4 +39,6 @@ def run_demo(folder: str | PathLike[str]) -> Demo:
             raise UsageError(f"{path} exists, and the demo did not write it. Name another folder.")
     write_recording(recordings)
     corpus = ingest_folder(recordings, replace=True).corpus
-    return Demo(recordings, corpus, write_report(corpus, report, sound=True))
+    write_report(corpus, report, sound=True)
+    further = [part.load()(corpus, Path(folder)) for part in entry_points(group="corpuskit.demo")]
+    return Demo(recordings, load(corpus.path), report, further)

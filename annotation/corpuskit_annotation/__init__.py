@@ -1,0 +1,48 @@
+"""From annotators' ratings to labels, reliability, and a report on the annotators."""
+
+from typing import TYPE_CHECKING, Any
+
+from corpuskit.lazy import imported
+
+if TYPE_CHECKING:
+    from corpuskit_annotation.analysis.run import Analysis, analyse
+    from corpuskit_annotation.analysis.settings import Settings
+    from corpuskit_annotation.analysis.storing import Stored, store
+    from corpuskit_annotation.reading.ratings import Ratings, read_ratings
+    from corpuskit_annotation.report.folder import write_report
+    from corpuskit_annotation.scl90.read import read_scl90
+    from corpuskit_annotation.statistics.regression import Stepwise, permutation_test, stepwise
+
+__all__ = [
+    "Analysis",
+    "Ratings",
+    "Settings",
+    "Stepwise",
+    "Stored",
+    "analyse",
+    "permutation_test",
+    "read_ratings",
+    "read_scl90",
+    "stepwise",
+    "store",
+    "write_report",
+]
+
+_MODULES = {
+    "analysis.run": ("Analysis", "analyse"),
+    "analysis.settings": ("Settings",),
+    "analysis.storing": ("Stored", "store"),
+    "reading.ratings": ("Ratings", "read_ratings"),
+    "report.folder": ("write_report",),
+    "scl90.read": ("read_scl90",),
+    "statistics.regression": ("Stepwise", "permutation_test", "stepwise"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        return imported(__name__, _MODULES, name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,1 @@
+"""From files of ratings, however they are arranged, to one table."""

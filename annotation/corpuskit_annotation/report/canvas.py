@@ -1,0 +1,71 @@
+"""What the report's figures share."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from corpuskit.report.figures import SENSOR_COLOURS
+from corpuskit_annotation.analysis.run import UNLABELLED, Analysis
+from corpuskit_annotation.reading.headings import LISTENING
+
+WIDTH = 10.4
+MOST_POINTS = 600
+"""For each emotion. More would only hide each other."""
+
+_MOST_EMOTIONS = 12
+_MOST_PANELS = 4
+_COLOURS = [SENSOR_COLOURS[i] for i in (6, 0, 2, 5, 1, 4, 7, 3, 8, 9, 10, 11)]
+
+
+def panels(
+    count: int, height: float, *, left: float, bottom: float, **shared: Any
+) -> tuple[Figure, Any]:
+    """Axes side by side. Margins are in inches, and fixed: a layout engine would draw twice."""
+    figure = Figure(figsize=(WIDTH, height), constrained_layout=False)
+    right = min(0.99, (left + 5.5 * count) / WIDTH)
+    margins = {
+        "left": left / WIDTH,
+        "right": right,
+        "top": 1 - 0.3 / height,
+        "bottom": bottom / height,
+    }
+    axes = figure.subplots(
+        1, count, squeeze=False, gridspec_kw=margins | {"wspace": 0.08}, **shared
+    )
+    return figure, axes[0]
+
+
+def label(text: str, most: int = 16) -> str:
+    """Short enough for its place, and without characters that XML forbids."""
+    text = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", text)
+    return text if len(text) <= most else f"{text[: most - 1]}\u2026"
+
+
+def drawn_dimensions(analysis: Analysis) -> list[str]:
+    return [name for name in analysis.counted.scales if name not in LISTENING][:_MOST_PANELS]
+
+
+def by_emotion(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    """The labels of the commonest emotions."""
+    emotions = analysis.labels["emotion"].astype("str").fillna(UNLABELLED)
+    common = sorted(emotions.value_counts().index[:_MOST_EMOTIONS])
+    return {name: analysis.labels[emotions == name] for name in common}
+
+
+def colours(emotions: Sequence[str]) -> dict[str, str]:
+    return dict(zip(emotions, _COLOURS, strict=False))
+
+
+def some(values: np.ndarray) -> np.ndarray:
+    """At most ``MOST_POINTS`` rows, the same ones each time."""
+    return values[np.random.default_rng(0).permutation(len(values))[:MOST_POINTS]]
+
+
+def jitter(count: int, width: float) -> np.ndarray:
+    return np.random.default_rng(0).uniform(-width, width, count)

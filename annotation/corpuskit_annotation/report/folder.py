@@ -1,0 +1,121 @@
+"""Write an analysis to a folder, over nothing but an earlier one."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from corpuskit.errors import UsageError, listing
+from corpuskit.files import replacing
+from corpuskit.formats.table import csv_bytes
+from corpuskit_annotation.analysis.run import Analysis
+from corpuskit_annotation.reading.headings import LISTENING
+from corpuskit_annotation.report import page
+
+RECORD = "analysis.json"
+"""Has the settings, and lists the files that are ours to replace."""
+
+_PAGE = "report.html"
+_REGRESSION = ("regression.csv", "regression_models.csv", "regression_coefficients.csv")
+_TABLES = ["reliability", "fences", "vectors", "outlier_rates", "group_rates", "moved"]
+_TABLES += ["annotator_dimensions", "flags"]
+_NAMES = {f"{name}.csv" for name in (*_TABLES, "labels", "annotators", "listening")}
+_NAMES |= {_PAGE, RECORD, *_REGRESSION, *page.FIGURES}
+
+
+def write_report(analysis: Analysis, out: str | PathLike[str]) -> Path:
+    """Write report.html, with its tables as CSV and its figures as SVG. Returns the page."""
+    out = Path(out)
+    pictures = page.figures(analysis)
+    files = {name: csv_bytes(table) for name, table in _tables(analysis).items()} | pictures
+    names = [_PAGE, *files, RECORD]
+    earlier = _ours(out, names, analysis.ratings.files)
+    record = {
+        "written_by": "corpuskit ratings",
+        "sources": [path.name for path in analysis.ratings.files],
+        "scales": analysis.ratings.scales,
+        "settings": asdict(analysis.settings),
+    }
+
+    def put(name: str, data: bytes) -> None:
+        with replacing(out / name) as file:
+            file.write(data)
+
+    def put_record(listed: Collection[str]) -> None:
+        put(RECORD, json.dumps(record | {"files": sorted(listed)}, indent=1, default=list).encode())
+
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        # First, so that a run that is cut short leaves only files that the next may replace.
+        put_record({*names, *earlier})
+        for name, data in files.items():
+            put(name, data)
+        page.write(analysis, out / _PAGE, pictures, list(files))
+        if stale := earlier.difference(names):
+            for name in stale:
+                (out / name).unlink(missing_ok=True)
+            put_record(names)
+    except OSError as error:
+        raise UsageError(f"Cannot write to {out}: {str(error.strerror).lower()}.") from error
+    return out / _PAGE
+
+
+def write_scores(scores: pd.DataFrame, path: Path) -> None:
+    """Each rater's SCL-90 scores, in a new file that only its owner can read."""
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(csv_bytes(scores.reset_index()))
+
+
+def check_scores_target(path: Path, out: Path) -> None:
+    """Health data goes in no folder that gets passed on, and over no file."""
+    if path.exists():
+        raise UsageError(f"{path} exists. Name a new file for the scores.")
+    for folder in path.resolve().parents:
+        if folder == out.resolve() != Path.cwd().resolve() or (folder / "manifest.json").exists():
+            raise UsageError(f"{path}: keep SCL-90 scores out of a report's folder and a corpus.")
+
+
+def _ours(out: Path, names: list[str], sources: list[Path]) -> set[str]:
+    """The files of an earlier analysis. Anything else that would be replaced is an error."""
+    try:
+        record = json.loads((out / RECORD).read_bytes())
+        earlier = _NAMES.intersection(record["files"])
+    except (OSError, ValueError, KeyError, TypeError):
+        earlier = set()
+    inputs = {path.resolve() for path in sources}
+    earlier -= {name for name in earlier if (out / name).resolve() in inputs}
+    if theirs := [name for name in names if name not in earlier and (out / name).exists()]:
+        raise UsageError(
+            f"{out} has files of yours that the report would replace ({listing(theirs)}). "
+            "Choose another folder with --out."
+        )
+    return earlier
+
+
+def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
+    tables = {
+        "labels.csv": analysis.labels.reset_index(),
+        **{f"{name}.csv": getattr(analysis, name) for name in _TABLES},
+        "annotators.csv": analysis.annotators.reset_index(),
+    }
+    if not analysis.counted.scales.keys().isdisjoint(LISTENING):
+        tables["listening.csv"] = analysis.listening
+    if (symptoms := analysis.symptoms) and symptoms.models:
+        overview = symptoms.overview
+        if symptoms.unflagged:
+            again = symptoms.unflagged.overview[["predictors", "p_corrected"]]
+            overview = overview.join(again.add_prefix("unflagged_"))
+        steps = (
+            pd.concat({group: getattr(one, part) for group, one in symptoms.models.items()})
+            for part in ("summary", "coefficients")
+        )
+        parts = [overview, *(table.droplevel(1).infer_objects() for table in steps)]
+        parts = [table.rename_axis("group").reset_index() for table in parts]
+        tables |= dict(zip(_REGRESSION, parts, strict=True))
+    return tables

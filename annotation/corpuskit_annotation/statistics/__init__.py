@@ -1,0 +1,1 @@
+"""Statistics of ratings: arrays and tables in, tables out."""
