@@ -19,6 +19,8 @@ def test_the_demo(tmp_path):
     assert "SYNTHETIC" in text
     assert "corpuskit check corpuskit-demo" in text.replace("'", "")
     assert (tmp_path / "corpuskit-demo/report.html").is_file()
+    assert (tmp_path / "corpuskit-demo/pad/report.html").is_file()
+    assert "pleasure" in output("info", "demo")
     assert "demo  36 utterances, synthetic" in output("list")
 
 
@@ -83,7 +85,8 @@ def test_odd_bytes_in_names_reach_neither_the_terminal_nor_the_tables(source):
 
 def test_help_and_load_import_nothing_heavy(corpus):
     code = (
-        "import sys, corpuskit.cli; print(len(corpuskit.load('stem-e2va')));"
+        "import sys, corpuskit.cli; corpuskit.cli.add_outer_commands();"
+        "print(len(corpuskit.load('stem-e2va')));"
         "print([m for m in ('numpy', 'pandas', 'torch') if m in sys.modules]);"
         "next(corpuskit.load('stem-e2va').batches('audio')); print('torch' in sys.modules)"
     )

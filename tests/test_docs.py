@@ -8,9 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from corpuskit_annotation.demo import invented
 from typer.testing import CliRunner
 
-from corpuskit.cli.commands import app
+from corpuskit.cli.commands import add_outer_commands, app
 from corpuskit.ingest.layout import Layout
 
 ROOT = Path(__file__).parents[1]
@@ -25,6 +26,8 @@ def blocks(page, language):
 def after_the_demo(demo, demo_source, tmp_path):
     shutil.copytree(demo.path, tmp_path / "home/demo")
     shutil.copytree(demo_source[0], tmp_path / "corpuskit-demo/recordings")
+    for name, table in zip(("ratings", "scl90"), invented(demo), strict=True):
+        table.to_csv(tmp_path / f"corpuskit-demo/{name}.csv", index=False)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
@@ -33,12 +36,14 @@ def test_python_examples(page, after_the_demo):
     for code in blocks(page, "python"):
         if "torch" not in code or find_spec("torch"):
             exec(code, names)
-    assert "corpuskit" in names
+    assert names.keys() & {"corpuskit", "corpuskit_annotation"}
 
 
-def test_commands(after_the_demo):
-    lines = "".join(blocks(ROOT / "docs/building.md", "sh")).splitlines()
-    assert len(lines) > 10
+@pytest.mark.parametrize("page", ["building.md", "ratings.md"])
+def test_commands(page, after_the_demo):
+    add_outer_commands()
+    lines = "".join(blocks(ROOT / "docs" / page, "sh")).splitlines()
+    assert len(lines) > 2
     for line in lines:
         assert CliRunner().invoke(app, shlex.split(line)[1:]).exit_code == 0, line
 

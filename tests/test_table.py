@@ -148,7 +148,7 @@ def test_formulas_are_written_as_text_and_read_back(tmp_path):
     ids = ["=1+1", "@x", "-a", "+SUM(A1)", "'=x", "-3", "007", "愤怒"]
     data = csv_bytes(pd.DataFrame({"id": ids, "=n": -1.5}))
     lines = data.decode().splitlines()
-    assert lines[:3] == ["\ufeffid,'=n", "'=1+1,-1.5", "'@x,-1.5"]
-    assert [line[0] for line in lines[3:]] == ["'", "'", "'", "-", "0", "愤"]
+    assert lines[:3] == ["\ufeffid,'=n", '"\'=1+1",-1.5', '"\'@x",-1.5']
+    assert [line[1] for line in lines[3:]] == ["'", "'", "'", "-", "0", "愤"]
     (tmp_path / "t.csv").write_bytes(data)
     assert read_table(tmp_path / "t.csv", keys=["id"])["id"].tolist() == ids

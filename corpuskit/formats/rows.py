@@ -126,10 +126,12 @@ def _sheet_rows(sheet: Any) -> Iterator[Row]:
 
 def _shown(cell: Any) -> str:
     value = cell.value
+    if type(value) is str:
+        return value
     if isinstance(value, datetime) and value.time() == time():
         value = value.date()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    if type(value) is int and not cell.number_format.strip("0"):
+    if type(value) is int and cell.has_style and not cell.number_format.strip("0"):
         return str(value).zfill(len(cell.number_format))
     return "" if value is None else str(value)

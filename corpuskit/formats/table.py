@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import codecs
+import csv
+import io
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -34,7 +37,7 @@ OTHER_SUFFIXES = (".xls", ".ods", ".numbers", ".sav")
 MOST_CELLS = 50_000_000
 
 # What a spreadsheet would take for a formula. A signed number is none.
-_FORMULA = r"'*\s*(?:[=@]|[-+](?![\d.]*$))"
+_FORMULA = r"'*\s*(?:[=@]|[-+][\d.]*[^\d.])"
 
 
 @dataclass(frozen=True)
@@ -134,15 +137,20 @@ def find_column(table: pd.DataFrame, names: Sequence[str]) -> str | None:
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
     """A table's columns as a CSV that Excel opens in the right encoding, and runs nothing from."""
+    import pyarrow as pa
+    import pyarrow.csv
 
-    def guarded(cells: pd.Series | pd.Index) -> pd.Series | pd.Index:
-        cells = cells.astype("str")
-        return cells.map(
-            {one: "'" * bool(re.match(_FORMULA, one)) + one for one in cells.dropna().unique()}
-        )
+    def cells(column: pd.Series) -> pd.Series:
+        if column.dtype.kind == "f":
+            return column.where(column.abs() < 1e-4, column.round(10))
+        if column.dtype.kind in "iub":
+            return column
+        return column.astype("str").str.replace(f"^({_FORMULA})", r"'\1", regex=True)
 
-    text = table.select_dtypes(exclude=["number", "bool"])
-    safe = table.assign(**{name: guarded(cells) for name, cells in text.items()})
-    csv: str = safe.to_csv(index=False, header=list(guarded(table.columns)), float_format="%.10g")
+    header, body = io.StringIO(), io.BytesIO()
+    csv.writer(header, lineterminator="\n").writerow(cells(table.columns.to_series()))
+    columns = pa.table({name: cells(column) for name, column in table.items()})
+    pyarrow.csv.write_csv(columns, body, pyarrow.csv.WriteOptions(include_header=False))
+    data = header.getvalue().encode() + body.getvalue()
     # Excel needs the mark to see that it is UTF-8. Plain ASCII goes without, for other programs.
-    return csv.encode("ascii" if csv.isascii() else "utf-8-sig")
+    return data if data.isascii() else codecs.BOM_UTF8 + data

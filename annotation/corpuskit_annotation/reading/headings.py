@@ -65,8 +65,9 @@ def is_summary(name: str) -> bool:
 
 def is_summary_row(name: str) -> bool:
     """The same for a row, where such a word may also be part of an utterance's id."""
-    rest = _SUMMARY.sub("", folded(name))
-    return is_summary(name) and bool(re.fullmatch(r"(grand|overall)?[:值分]*", rest))
+    return is_summary(name) and bool(
+        re.fullmatch(r"(grand|overall)?[:值分]*", _SUMMARY.sub("", folded(name)))
+    )
 
 
 @lru_cache(1 << 16)

@@ -17,6 +17,8 @@ from corpuskit_annotation.reading.headings import LISTENING
 WIDTH = 10.4
 MOST_POINTS = 600
 """For each emotion. More would only hide each other."""
+RASTER: Any = {"rasterized": True, "zorder": 1.5}
+"""For clouds of dots. On a level of their own, all of them become one image."""
 
 _MOST_EMOTIONS = 12
 _MOST_PANELS = 4

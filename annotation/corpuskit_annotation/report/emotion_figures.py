@@ -62,7 +62,7 @@ def pad_space(analysis: Analysis) -> Figure | None:
         points, colour = labels[list(PAD)].dropna().to_numpy(), colours[emotion]
         shown = canvas.some(points).T
         dots: Any = {"color": colour, "markersize": 2.5 if len(points) > 50 else 4.5, "alpha": 0.6}
-        dots |= {"markeredgewidth": 0, "rasterized": True}
+        dots |= {"markeredgewidth": 0, **canvas.RASTER}
         space.plot(*shown, "o", **dots)
         for other, ax in enumerate(sides, 1):
             ax.plot(shown[0], shown[other], "o", **dots)
@@ -137,7 +137,9 @@ def _raincloud(
     shown = canvas.some(means)
     if len(means) >= _LEAST_FOR_A_SHAPE and np.ptp(means):
         counts, edges = np.histogram(means, 400, scale)
-        width = max(means.std() * len(means) ** -0.2, (scale[1] - scale[0]) / 120)
+        # The means of a few ratings lie on a grid, which must not show as ripples.
+        step = np.median(np.diff(np.unique(means.round(6)), append=scale[1]))
+        width = max(means.std() * len(means) ** -0.2, 0.6 * step, (scale[1] - scale[0]) / 120)
         low, high = max(means.min() - 2 * width, scale[0]), min(means.max() + 2 * width, scale[1])
         grid = np.linspace(low, high, 80)
         density = (
@@ -161,7 +163,7 @@ def _raincloud(
         markersize=size,
         markeredgewidth=0,
         alpha=0.7,
-        rasterized=True,
+        **canvas.RASTER,
     )
     low, middle, high = np.ravel(hinges(np.zeros(len(means), np.intp), means, 1))
     xs = [middle, middle, low, low, high, high, middle, middle, high, low]
