@@ -19,7 +19,7 @@ def test_the_demo(tmp_path):
     assert "SYNTHETIC" in text
     assert "corpuskit check corpuskit-demo" in text.replace("'", "")
     assert (tmp_path / "corpuskit-demo/report.html").is_file()
-    assert (tmp_path / "corpuskit-demo/pad/report.html").is_file()
+    assert (tmp_path / "corpuskit-demo/synthetic-pad/report.html").is_file()
     assert "pleasure" in output("info", "demo")
     assert "demo  36 utterances, synthetic" in output("list")
 

@@ -27,7 +27,7 @@ def after_the_demo(demo, demo_source, tmp_path):
     shutil.copytree(demo.path, tmp_path / "home/demo")
     shutil.copytree(demo_source[0], tmp_path / "corpuskit-demo/recordings")
     for name, table in zip(("ratings", "scl90"), invented(demo), strict=True):
-        table.to_csv(tmp_path / f"corpuskit-demo/{name}.csv", index=False)
+        table.to_csv(tmp_path / f"synthetic-{name}.csv", index=False)
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)

@@ -26,16 +26,16 @@ def everything(folder):
 def test_the_demo_finds_what_it_planted(demo, tmp_path):
     corpus = corpuskit.load(shutil.copytree(demo.path, tmp_path / "corpus"))
     add_to_demo(corpus, tmp_path)
-    page = (tmp_path / "pad/report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "synthetic-pad/report.html").read_text(encoding="utf-8")
     opening = page[: page.index("<img")]
     assert f"should be looked at: {BAD_RATER}." in opening
     assert f"high pleasure rises with {PLANTED_FACTOR} " in opening
     assert "Synthetic" in opening
-    assert pd.read_csv("pad/regression.csv").query("p_corrected < 0.05")["group"].tolist() == [
-        "pleasure_high"
-    ]
+    assert pd.read_csv("synthetic-pad/regression.csv").query("p_corrected < 0.05")[
+        "group"
+    ].tolist() == ["pleasure_high"]
     assert not re.search(r'<script|(src|href)="(?!data:|#)', page)
-    assert page.count("<img") == len(list(tmp_path.glob("pad/*.svg"))) == 5
+    assert page.count("<img") == len(list(tmp_path.glob("synthetic-pad/*.svg"))) == 5
     after = corpuskit.load(corpus.path)
     assert after.status.equals(demo.status)
     assert after.findings["check"].tolist().count("clarity") == 1

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from corpuskit import Corpus
-from corpuskit.errors import UsageError
 from corpuskit.formats.table import csv_bytes
 from corpuskit_annotation.analysis.run import analyse
 from corpuskit_annotation.analysis.storing import store
@@ -24,7 +23,6 @@ BAD_RATER = "r07"
 PLANTED_FACTOR = "somatization"
 """The higher it is, the more often a rater misjudges the pleasure of happy speech."""
 
-_TITLE = b"SYNTHETIC: written by corpuskit demo. Nobody gave these answers.\n"
 _RATERS = 30
 _CENTRES = {
     "neutral": (4.0, 3.8, 4.0),
@@ -60,6 +58,7 @@ def invented(corpus: Corpus, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]
     clear = np.where(corpus.status["audio"] == "usable", 4.2, 1.6) + rng.normal(0, 0.3, shape[0])
     table = pd.MultiIndex.from_product([emotions.index, raters], names=["utterance", "rater"])
     table = table.to_frame(index=False)
+    table["emotion"] = table["utterance"].map(emotions)
     table[list(PAD)] = heard.round().clip(1, 7).reshape(-1, 3).astype(int)
     for name, mean in (("clarity", clear), ("expressiveness", rng.uniform(3, 4.8, shape[0]))):
         table[name] = rng.normal(mean[:, None], 0.5, shape).round().clip(1, 5).ravel().astype(int)
@@ -68,21 +67,18 @@ def invented(corpus: Corpus, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame]
 
 
 def add_to_demo(corpus: Corpus, folder: Path) -> str:
-    """Write ratings.csv, scl90.csv and their report, store the labels, and say what was found."""
-    files = [folder / "ratings.csv", folder / "scl90.csv"]
-    for path in files:
-        if path.exists() and not path.read_bytes().startswith(_TITLE):
-            raise UsageError(f"{path} exists, and the demo did not write it. Name another folder.")
+    """Write the two files and their report, store the labels, and say what was found."""
+    files = [folder / "synthetic-ratings.csv", folder / "synthetic-scl90.csv"]
     for path, table in zip(files, invented(corpus), strict=True):
-        path.write_bytes(_TITLE + csv_bytes(table))
+        path.write_bytes(csv_bytes(table))
     ratings = read_ratings(files[0], corpus=corpus)
     analysis = analyse(ratings, scl90=read_scl90(files[1], ratings.raters))
-    page = write_report(analysis, folder / "pad")
+    page = write_report(analysis, folder / "synthetic-pad")
     store(analysis, reapply=True)
     return "\n".join(
         [
             "Wrote SYNTHETIC ratings and questionnaires, with a bad rater and an effect planted.",
             *(f"  {one.headline}" for one in conclusions(analysis)),
-            f"Their report is {page}.",
+            f"They are in {files[0]}, and their report is {page}.",
         ]
     )

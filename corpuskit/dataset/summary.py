@@ -64,6 +64,7 @@ def of_corpus(corpus: Corpus) -> Facts:
         ("findings", ", ".join(counted(severities.get(s, 0), s) for s in ("error", "warning")))
     )
     if added := list(table.columns[table.columns.get_loc("duration") + 1 :]):
+        added.sort(key=lambda name: name.rpartition("_")[0] in table)  # pleasure_sd after pleasure
         rows.append(("labels", listing(added, 12)))
     rows += [("unfinished", f"run `corpuskit ingest {root}` again") for root in corpus.unfinished]
     rows.append(("folder", str(corpus.path)))

@@ -126,8 +126,9 @@ def _biased(rows: pd.DataFrame, dimension: str, scale: Scale, p: float) -> Itera
     """By a sixth of the scale, and far outside the differences between the other raters."""
     bias = rows["bias"]
     between = 1.4826 * (bias - bias.median()).abs().median()
-    error = np.maximum(between, rows["noise"] / np.sqrt(rows["compared"])) + 1e-9
-    unlikely = 2 * ndtr(-(bias - bias.median()).abs() / error) < p / 10
+    noise = rows["noise"].clip(lower=rows["noise"].median())
+    error = np.hypot(between, noise / np.sqrt(rows["compared"])) + 1e-9
+    unlikely = 2 * ndtr(-(bias - bias.median()).abs() / error) < p / 3
     for rater, one in bias[(bias.abs() > (scale[1] - scale[0]) / 6) & unlikely].items():
         side = "above" if one > 0 else "below"
         yield rater, "biased", f"rates {dimension} {abs(one):.1f} {side} the others"

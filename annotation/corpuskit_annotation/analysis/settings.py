@@ -34,5 +34,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.fences not in _FENCES:
             raise UnknownNameError("kind of fences", self.fences, _FENCES)
+        if self.seed < 0:
+            raise UsageError("The seed cannot be negative.")
         if any(isinstance(names, str) for names in (self.drop, *self.groups.values())):
             raise UsageError("drop, and each of the groups, is a list of names.")

@@ -95,12 +95,9 @@ def refuse_repeats(answers: Answers) -> None:
         same = (rows["item"] == one.item) & (rows["rater"] == one.rater)
         first = next(rows[same & (rows["dimension"] == one.dimension)].itertuples())
         where = first.heading if first[1:3] == one[1:3] else answers.place(first, one)
-        # Then most likely the column that tells the raters apart was not recognised.
-        mend = (
-            "If a column names the raters, give it with --column rater=HEADING."
-            if 2 * len(again) >= len(rows) and rows["rater"].nunique() == 1
-            else "Keep one of the two."
-        )
+        mend = "Keep one of the two."
+        if rows["rater"].nunique() == 1:
+            mend += " Or, if a column names the raters, give it with --column rater=HEADING."
         return (
             f"{one.rater} has rated the {one.dimension} of {one.item} already, in {where}. {mend}"
         )

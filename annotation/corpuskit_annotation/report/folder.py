@@ -79,6 +79,8 @@ def check_scores_target(path: Path, out: Path) -> None:
     for folder in path.resolve().parents:
         if folder == out.resolve() != Path.cwd().resolve() or (folder / "manifest.json").exists():
             raise UsageError(f"{path}: keep SCL-90 scores out of a report's folder and a corpus.")
+    if not path.parent.is_dir():
+        raise UsageError(f"{path}: its folder does not exist.")
 
 
 def _ours(out: Path, names: list[str], sources: list[Path]) -> set[str]:
