@@ -4,7 +4,8 @@ import openpyxl
 import pandas as pd
 import pytest
 from corpuskit_annotation import read_ratings
-from rated import PAD, panel
+from corpuskit_annotation.scl90.scoring import FACTORS
+from rated import PAD, answers, panel
 
 from corpuskit import CorpuskitError
 
@@ -226,3 +227,91 @@ def test_a_matrix_without_a_header_loses_no_row(tmp_path):
     with pytest.raises(CorpuskitError, match="first row holds numbers"):
         read_ratings(written(tmp_path, "5,2,3\n1,2,3\n"), dimension="P")
     assert len(read_ratings(written(tmp_path, "1,2,3\n1,2,3\n"), dimension="P").table) == 3
+
+
+ROWS = [["u1", "ann", 1], ["u1", "bo", 2], ["u2", "ann", 3], ["u2", "bo", 4]]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "pleasure": "序号,item,speaker,duration,ann,bo,均分,N|"
+            "1,u1,1,2.5,1,2,1.5,2|2,u2,2,3,3,4,3.5,2"
+        },
+        {"t": "item,ann_P,bo_P|u1,1,2|u2,3,4|Mittelwert,2,3|Std. Deviation,1.4,1.4|N,2,2"},
+        {"t": "ID,sentence,rater,P|u1,1,ann,1|u1,1,bo,2|u2,1,ann,3|u2,1,bo,4"},
+        {"t": "ID,sentence,rater,P|1,u1,ann,1|2,u1,bo,2|3,u2,ann,3|4,u2,bo,4"},
+        {"ann": "item,P,emotion_id,emotion_name|u1,1,7,a|u2,3,7,a", "bo": "item,P|u1,2|u2,4"},
+    ],
+    ids=str,
+)
+def test_what_is_no_rater_and_no_item(tmp_path, files):
+    paths = [
+        written(tmp_path, text.replace("|", "\n"), f"{name}.csv") for name, text in files.items()
+    ]
+    assert contents(paths) == ROWS
+
+
+@pytest.mark.parametrize("raters", [["Max", "Li Min", "SD", "x"], ["A", "B", "C", "D"]])
+def test_raters_whose_names_mean_something_else(tmp_path, raters):
+    right = sorted(["u1", rater, n] for n, rater in enumerate(raters, 1))
+    own = {rater: pd.DataFrame({"item": ["u1"], "P": n}) for n, rater in enumerate(raters, 1)}
+    assert contents(workbook(tmp_path / "t.xlsx", own)) == right
+    assert (
+        contents(pd.concat(own, names=["rater", None]).reset_index("rater").reset_index(drop=True))
+        == right
+    )
+    assert (
+        contents(written(tmp_path, f"item,{','.join(raters)}\nu1,1,2,3,4", "valence.csv")) == right
+    )
+    files = [written(tmp_path, f"item,score\nu1,{n}", f"{r}.csv") for n, r in enumerate(raters, 1)]
+    assert contents(files) == right
+
+
+def test_files_named_after_a_rater_and_a_dimension(tmp_path):
+    names = ["ann_valence", "ann_arousal", "bo_valence", "bo_arousal"]
+    files = [written(tmp_path, f"item,score\nu1,{n}", f"{x}.csv") for n, x in enumerate(names, 1)]
+    assert contents(files) == [["u1", "ann", 1, 2], ["u1", "bo", 3, 4]]
+
+
+@pytest.mark.parametrize("corner", ["ID", ""])
+def test_headings_that_name_clips_make_the_rows_raters(tmp_path, corner):
+    path = written(tmp_path, f"{corner},clip1_P,clip1_A,clip2_P,clip2_A\nann,1,2,3,4")
+    assert contents(path) == [["clip1", "ann", 1, 2], ["clip2", "ann", 3, 4]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "item,emotion,a_emotion,b_emotion\nu1,angry,sad,angry",
+        "item,rater,intended emotion,emotion\nu1,a,angry,sad\nu1,b,angry,angry",
+    ],
+)
+def test_votes_beside_the_intended_emotion(tmp_path, text):
+    right = [["u1", "a", "angry", "sad"], ["u1", "b", "angry", "angry"]]
+    assert contents(written(tmp_path, text)) == right
+
+
+def test_merged_emotions_are_not_lost_in_silence(tmp_path):
+    path = written(tmp_path, "item,emotion,a_P,b_P\n1,sad,1,1\n2,,1,1\n3,happy,5,5\n4,,5,5")
+    with pytest.raises(CorpuskitError, match=r"row 3: 2 has no emotion.*merged"):
+        read_ratings(path)
+
+
+@pytest.mark.parametrize("name", ["SCL-90", "Sheet2"])
+def test_a_questionnaire_in_the_same_workbook_is_not_ratings(tmp_path, name):
+    factors = pd.DataFrame(2.5, ["ann", "bo"], list(FACTORS)).rename_axis("ID").reset_index()
+    matrix = pd.DataFrame({"item": ["u1", "u2"], "ann": [1, 3], "bo": [2, 4]})
+    items = answers(2).add(1).rename_axis("ID").reset_index()
+    path = workbook(tmp_path / "t.xlsx", {name: factors, "Ratings": matrix, "Sheet3": items})
+    assert contents(path, dimension="P") == ROWS
+    with pytest.raises(CorpuskitError, match="looks like a questionnaire"):
+        read_ratings(factors, dimension="P")
+
+
+def test_a_hidden_sheet_is_mentioned(tmp_path):
+    book = openpyxl.load_workbook(workbook(tmp_path / "t.xlsx", {"a": CLEAN, "old": CLEAN}))
+    book["old"].sheet_state = "hidden"
+    book.save(tmp_path / "t.xlsx")
+    assert "old (hidden)" in " ".join(read_ratings(tmp_path / "t.xlsx").notes)

@@ -178,3 +178,12 @@ def test_ellipsoids_hold_95_percent():
     surface = distance(ellipsoid(points))
     assert np.ptp(surface) < 1e-6
     assert (distance(points) < surface.mean()).mean() == pytest.approx(0.95, abs=0.005)
+
+
+def test_the_conclusions_claim_no_more_than_was_found():
+    table = panel(90, 10)
+    bad = table["rater"].isin(["r1", "r2", "r3"])
+    assert "no fault" in said(analysed(table))
+    table.loc[bad, PAD] = np.random.default_rng(0).integers(1, 8, (bad.sum(), 3))
+    assert "no fault" not in said(analysed(table))
+    assert "too few ratings to compare" in said(analysed(panel(90, 3, 1)))

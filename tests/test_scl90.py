@@ -52,19 +52,19 @@ def test_scores_worked_by_hand(tmp_path):
     assert second["paranoid_ideation"] == 0.8
 
 
+UNNUMBERED = [f"about {a}{b}" for a in "abcdefghi" for b in "klmnopqrst"]
 FORMS = {
     "1 to 5": CLEAN + 1,
     "bare numbers": CLEAN.rename(columns=lambda name: name[1:]),
     "scl90_n": CLEAN.rename(columns=lambda name: f"SCL90_{name[1:]}").assign(sex=1),
     "SCL-90 item n": CLEAN.rename(columns=lambda name: f"SCL-90 item {name[1:]:0>2}"),
     "sorted as text": CLEAN.sort_index(axis=1),
-    "unnumbered": CLEAN.set_axis(
-        [f"about {a}{b}" for a in "abcdefghi" for b in "klmnopqrst"], axis=1
-    ),
+    "unnumbered": CLEAN.set_axis(UNNUMBERED, axis=1),
     "english": CLEAN.map(
         ["Not at all", "A little bit", "Moderately", "Quite a bit", "Extremely"].__getitem__
     ),
     "upper case, no corner": CLEAN.rename(str.upper).rename_axis(None),
+    "timed": CLEAN.set_axis(UNNUMBERED, axis=1).assign(所用时间="300秒"),
     "others too": pd.concat([answers(9, 1)[6:], CLEAN]),
     "positions": wenjuanxing(CLEAN + 1),
     "words": wenjuanxing(CLEAN.map(WORDS.__getitem__), before=["您的姓名"]),
@@ -144,3 +144,15 @@ def test_errors_say_where_and_quote_nothing(tmp_path, table, cause):
     with pytest.raises(CorpuskitError, match=f"q.csv: .*{cause}") as caught:
         read(tmp_path, table)
     assert not any(secret in str(caught.value) for secret in SECRETS)
+
+
+def test_a_counter_does_not_outvote_the_raters_own_numbers(tmp_path, right):
+    numbers = list("123456")
+    counted = CLEAN.set_axis(pd.Index(numbers, name="ID"))
+    assert read(tmp_path, counted, numbers).loc["1"].equals(right.loc["r1"])
+    with pytest.raises(CorpuskitError, match="two columns could"):
+        read(tmp_path, counted.assign(Kennung=numbers[::-1]), numbers)
+    found = read(tmp_path, counted.assign(标注员号=[*"65432", ""]), numbers)
+    assert found.loc["6"].equals(right.loc["r1"])
+    with pytest.raises(CorpuskitError, match="--scl90-rater"):
+        read(tmp_path, counted.rename_axis(None), numbers)

@@ -13,7 +13,7 @@ from corpuskit.errors import FileError
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["BLANKS", "decimal", "loose_key", "matched", "plain", "typed"]
+__all__ = ["BLANKS", "counts_rows", "decimal", "loose_key", "matched", "plain", "typed"]
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "#null!", "-", "(空)", "(跳过)")
 
@@ -74,6 +74,12 @@ def loose_key(cell: str) -> str:
     return re.sub(
         r"^0*(\d+)(?:\.0)?$", r"\1", unicodedata.normalize("NFKC", stem).casefold().strip()
     )
+
+
+def counts_rows(column: pd.Series) -> bool:
+    """Whether a column only numbers the rows, from 0 or 1."""
+    first = column.iloc[0] if len(column) > 1 else ""
+    return first in ("0", "1") and all(cell == str(i) for i, cell in enumerate(column, int(first)))
 
 
 def matched(cells: pd.Series, known: pd.Index) -> pd.Series:

@@ -99,8 +99,8 @@ def _regularity(sample: str, separator: str) -> tuple[int, bool]:
     return max(Counter(map(len, rows)).values(), default=0), separator in "\t;"
 
 
-def read_workbook(path: Path) -> dict[str, list[Row]]:
-    """The non-empty rows of each visible sheet, by its name."""
+def read_workbook(path: Path) -> tuple[dict[str, list[Row]], list[str]]:
+    """The non-empty rows of each visible sheet, by its name; and the hidden sheets' names."""
     import openpyxl
 
     with opened(path) as (file, _):
@@ -108,8 +108,9 @@ def read_workbook(path: Path) -> dict[str, list[Row]]:
             unpacked = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
             refuse_oversized(path, unpacked, 4 * MOST_BYTES)
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            visible = (sheet for sheet in book.worksheets if sheet.sheet_state == "visible")
-            return {sheet.title: list(_sheet_rows(sheet)) for sheet in visible}
+            hidden = [sheet.title for sheet in book.worksheets if sheet.sheet_state != "visible"]
+            visible = (sheet for sheet in book.worksheets if sheet.title not in hidden)
+            return {sheet.title: list(_sheet_rows(sheet)) for sheet in visible}, hidden
         except FileError:
             raise
         except Exception as error:  # openpyxl passes on whatever zip and XML parsers raise

@@ -49,6 +49,8 @@ class Sheet:
     """Empty for a text file."""
     rows: list[Row]
     header: Header
+    hidden: list[str]
+    """The workbook's hidden sheets, which are not read."""
 
     def table(self, *, corner: str = "", private: bool = False) -> pd.DataFrame:
         """The cells as text, by the row number that a spreadsheet shows. Empty cells are "".
@@ -110,13 +112,15 @@ def read_sheets(
     if path.suffix.lower() in OTHER_SUFFIXES:
         raise FileError(path, "save it as .xlsx or .csv first.")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        sheets = read_workbook(path)
+        sheets, hidden = read_workbook(path)
     else:
-        sheets = {"": list(read_rows(path, encoding=encoding))}
+        sheets, hidden = {"": list(read_rows(path, encoding=encoding))}, []
     if not any(sheets.values()):
         raise FileError(path, "it holds no table.")
     return [
-        Sheet(path, name, rows, find_header(rows, is_key)) for name, rows in sheets.items() if rows
+        Sheet(path, name, rows, find_header(rows, is_key), hidden)
+        for name, rows in sheets.items()
+        if rows
     ]
 
 

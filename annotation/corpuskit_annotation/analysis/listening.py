@@ -9,7 +9,7 @@ from corpuskit_annotation.reading.headings import LISTENING
 from corpuskit_annotation.reading.ratings import Ratings
 from corpuskit_annotation.statistics.panel import TOLERANCE
 
-_NEUTRAL = ("neutral", "neu", "ne", "中性", "中立", "无情感")
+_NEUTRAL = ("neutral", "neu", "ne", "n", "中性", "中性情感", "中性情绪", "中立", "平静", "无情感")
 _COLUMNS = ["utterance", "stream", "check", "severity", "value", "limit", "message"]
 
 

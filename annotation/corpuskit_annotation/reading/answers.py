@@ -38,11 +38,6 @@ class Answers:
         new = pd.Categorical.from_codes(chosen, pd.Index(names, dtype="str"))
         return replace(self, rows=self.rows.assign(**{column: new.remove_unused_categories()}))
 
-    def having(self, column: str, test: Callable[[str], bool]) -> pd.Series:
-        """Which rows have a text that passes a test."""
-        cells = self.rows[column]
-        return cells.isin([one for one in cells.cat.categories.tolist() if test(one)])
-
     def error(self, wrong: pd.DataFrame, cause: Callable[[Any], str]) -> FileError:
         """For the first of some rows, with a count of the others."""
         first = next(wrong[:1].itertuples())

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from corpuskit.dataset.vocabulary import ID_COLUMNS
+from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS
 from corpuskit_annotation.statistics.reliability import CATEGORY
 
 PAD = ("pleasure", "arousal", "dominance")
@@ -18,9 +18,9 @@ VALUE = "rating"
 
 # Of two headings for the item or the rater, the one listed first is taken.
 _NAMES = {
-    "item": "item utterance utt file filename audiofile wav wavfile audio clip stimulus sample "
-    "recording sentence segment path 语音 音频 文件 文件名 样本 语料 语句 句子 "
-    + " ".join(sorted(ID_COLUMNS, key=lambda name: name in ("id", "编号"))),
+    "item": "item utterance utt file filename audiofile wav wavfile audio clip stimulus recording "
+    f"segment path 语音 音频 文件 文件名 样本 {' '.join(ID_COLUMNS)} "
+    "sample sentence 语料 语句 句子",
     "rater": "rater annotator judge listener coder evaluator labeler labeller worker observer "
     "标注者 标注员 标注人 评分者 评分员 评分人 评价者 评价人 评估者 听辨者 听辨人 "
     "participant respondent user subject 被试 姓名",
@@ -32,8 +32,8 @@ _NAMES = {
     "clarity": "clarity speechclarity 清晰度 语音清晰度",
     "expressiveness": "expressiveness expressivity expression emotionalexpression "
     "表现力 情感表现力 情感表达 情感表达度",
-    EMOTION: "emotion emo intendedemotion targetemotion intended emotionlabel emotioncategory "
-    "emotionclass 情感 情绪 情感类别 情绪类别 情感类型 目标情感 情感标签",
+    EMOTION: "intendedemotion targetemotion intended 目标情感 emotion emo emotionlabel "
+    "emotioncategory emotionclass 情感 情绪 情感类别 情绪类别 情感类型 情感标签",
     CATEGORY: "category perceived perceivedemotion vote choice 类别 感知情感",
     TIME: "responsetime reactiontime rt latency timetaken seconds time "
     "反应时 反应时间 用时 所用时间",
@@ -48,8 +48,18 @@ _OF_A_VALUE = r"rating|score|评分|得分"
 _OF_A_TIME = r"(?:ms|s|secs?|seconds|毫秒|秒)$"
 _RANGE = r"[(\[]\s*[-+\u2212]?\d+\s*(?:[-\u2013~]|\.\.|to)\s*[-+]?\d+\s*分?[)\]]"
 _SUMMARY = re.compile(
-    r"(?:^|[\W_])(?:mean|avg|average|median|sd|std|stdev|sum|total|summary|min|max|count"
-    r"|clipped|weighted)s?(?:$|[\W_])|平均|均值|标准差|中位数|合计|总计|汇总"
+    r"(?<![a-z])(?:mean|avg|average|median|total|summary|clipped|weighted|mittelwert|durchschnitt"
+    r"|moyenne|promedio|gemiddelde|variance|deviation|stdev|stddev)s?(?![a-z])"
+    r"|平均|均值|均分|标准差|中位数|合计|总计|总分|汇总"
+)
+# These are people's names and initials too, and so count only beside one of the above.
+_SHORT_SUMMARIES = ("m", "n", "sd", "se", "std", "min", "max", "sum", "count")
+_WITH_A_SUMMARY = r"grand|overall|standard|std|ratings?|scores?|values?|[\W_总值分数]"
+_ABOUT_ITEMS = (
+    *SPEAKER_COLUMNS,
+    *("sex", "gender", "age", "duration", "length", "text", "transcript", "language", "sitting"),
+    *("session", "take", "order", "no", "nr", "note", "notes", "comment", "comments", "remarks"),
+    *("序号", "性别", "年龄", "时长", "文本", "备注", "发音人"),
 )
 
 
@@ -58,16 +68,26 @@ def folded(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def is_summary(name: str) -> bool:
-    """Whether a column or sheet holds statistics, and no rater's answers."""
-    return bool(_SUMMARY.search(folded(name)))
+def summaries(names: Iterable[str], *, whole: bool = False) -> set[str]:
+    """The columns, sheets or rows that hold statistics, and no rater's answers.
+
+    ``whole`` is for ids, of which such a word may be a part.
+    """
+    texts = {name: folded(name) for name in names}
+    found = {name for name, text in texts.items() if _SUMMARY.search(text)}
+    if whole:
+        found = {n for n in found if not re.sub(_WITH_A_SUMMARY, "", _SUMMARY.sub("", texts[n]))}
+    short = {name for name, text in texts.items() if text.rstrip(".") in _SHORT_SUMMARIES}
+    lettered = any(len(text) == 1 and text.isalpha() for n, text in texts.items() if n not in short)
+    if found or {"m", "sd"} <= {texts[name] for name in short}:
+        found |= {name for name in short if len(name) > 1 or not lettered}
+    return found
 
 
-def is_summary_row(name: str) -> bool:
-    """The same for a row, where such a word may also be part of an utterance's id."""
-    return is_summary(name) and bool(
-        re.fullmatch(r"(grand|overall)?[:值分]*", _SUMMARY.sub("", folded(name)))
-    )
+def is_about_items(heading: str) -> bool:
+    """Whether a column describes the item, and so is no rater's."""
+    role = role_of(heading) if len(heading) > 1 else None
+    return role == "item" or re.sub(r"\(.*|\W+$", "", folded(heading)).strip() in _ABOUT_ITEMS
 
 
 @lru_cache(1 << 16)

@@ -10,12 +10,14 @@ import pandas as pd
 from corpuskit.errors import UnknownNameError, counted, listing
 from corpuskit.formats.cells import matched
 from corpuskit_annotation.reading.answers import Answers
-from corpuskit_annotation.reading.headings import EMOTION, TIME, folded, is_summary_row
+from corpuskit_annotation.reading.headings import EMOTION, TIME, folded, summaries
 
 
 def identified(answers: Answers, notes: list[str]) -> Answers:
     """Without rows of totals, and with every other answer's item, rater and dimension known."""
-    totals = answers.having("item", is_summary_row) | answers.having("rater", is_summary_row)
+    keys = (answers.rows["item"], answers.rows["rater"])
+    of_items, of_raters = (k.isin(summaries(k.cat.categories.tolist(), whole=True)) for k in keys)
+    totals = of_items | of_raters
     if totals.any():
         rows = answers.rows.loc[totals, "row"].unique()
         notes.append(f"Passed over as totals or means: row {listing(rows)}.")

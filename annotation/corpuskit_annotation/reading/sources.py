@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
@@ -13,9 +13,11 @@ from typing import TypeAlias
 import pandas as pd
 
 from corpuskit.errors import FileError, UsageError, counted, listing
-from corpuskit.formats.table import OTHER_SUFFIXES, SUFFIXES, read_sheets
-from corpuskit_annotation.reading.headings import folded, is_summary
+from corpuskit.formats.cells import counts_rows
+from corpuskit.formats.table import OTHER_SUFFIXES, SUFFIXES, Sheet, read_sheets
+from corpuskit_annotation.reading.headings import dimension_of, folded, halves, role_of, summaries
 from corpuskit_annotation.reading.shape import CORNER, Names, Shape, ShapeError, shape_of
+from corpuskit_annotation.scl90.columns import is_questionnaire
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -31,6 +33,12 @@ class Table:
     shape: Shape
     rater: str
     """Whose table it is, if it does not say."""
+
+
+@dataclass(frozen=True)
+class _Title:
+    rater: str
+    dimension: str | None = None
 
 
 def files_of(sources: Sequence[Source], apart: Collection[Path]) -> list[Path]:
@@ -61,14 +69,23 @@ def read_tables(
     """Every table with ratings or emotions, and notes on what was not used."""
     tables, notes = [], []
     stems = Counter(path.stem for path in files)
-    for path in files:
-        own = path.stem if stems[path.stem] == 1 else path.resolve().parent.name
-        taken, passed = _of_file(path, own, names, encoding)
+    called = [path.stem if stems[path.stem] == 1 else path.resolve().parent.name for path in files]
+    for path, title in zip(files, _titles(called, names), strict=True):
+        if title.dimension is None:
+            title = replace(
+                title, dimension=_titles([path.stem], names, letters=False)[0].dimension
+            )
+        taken, passed = _of_file(path, title, names, encoding, alone=len(files) == 1)
         tables += taken
         if passed:
             notes.append(f"Sheets of {path.name} that were not used: {listing(passed)}.")
     for number, frame in enumerate((s for s in sources if isinstance(s, pd.DataFrame)), 1):
-        tables.append(_checked(_table("the table", _as_text(frame), names, "", str(number)), names))
+        cells = _as_text(frame)
+        private = is_questionnaire("", list(cells))
+        table = _table("the table", cells, names, _Title(str(number)), private)
+        tables.append(_checked(table, names, private))
+    if raters := list(dict.fromkeys(c.rater for t in tables for c in t.shape.columns if c.rater)):
+        notes.append(f"The raters, from the headings: {listing(raters, 30)}.")
     headings = {folded(heading) for table in tables for heading in table.cells}
     given = {column.dimension for table in tables for column in table.shape.columns}
     for heading, role in names.roles.items():
@@ -81,60 +98,97 @@ def read_tables(
     return tables, notes
 
 
+def _titles(called: list[str], names: Names, *, letters: bool = True) -> list[_Title]:
+    """What the names of some files or sheets say. "A" is arousal only if the others are such."""
+    dimensions = [dimension_of(one, names.roles) for one in called]
+    if letters and all(dimensions):
+        return [_Title("", dimension) for dimension in dimensions]
+    for first in (False, True):
+        split = [found for one in called if (found := halves(one, names.roles, first=first))]
+        if len(split) == len(called) and len({dimension for dimension, _, _ in split}) > 1:
+            return [_Title(rater, dimension) for dimension, _, rater in split]
+    return [
+        _Title(one, dimension if len(one) > 1 else None)
+        for one, dimension in zip(called, dimensions, strict=True)
+    ]
+
+
 def _of_file(
-    path: Path, own: str, names: Names, encoding: str | None
+    path: Path, title: _Title, names: Names, encoding: str | None, *, alone: bool
 ) -> tuple[list[Table], list[str]]:
     sheets = read_sheets(path, is_key=names.is_key, encoding=encoding)
-    several = len(sheets) > 1
-    chosen = [s for s in sheets if s.header.keyed and not is_summary(s.name)] if several else sheets
+    several, skipped = len(sheets) > 1, summaries(sheet.name for sheet in sheets)
+    private = {s.name: is_questionnaire(s.name or path.stem, s.header.headings) for s in sheets}
+    chosen = [sheet for sheet in sheets if sheet.header.keyed and sheet.name not in skipped]
+    open_ones = [sheet.name for sheet in chosen if not private[sheet.name]]
+    titles = dict(zip(open_ones, _titles(open_ones, names), strict=True))
     tables = {}
-    for sheet in chosen or sheets[:1]:
+
+    def read(sheet: Sheet, single: str | None) -> Table:
         name = f"{path}, sheet {sheet.name}" if several else str(path)
-        title = sheet.name if several or names.meaning(sheet.name) else path.stem
-        shape = _shape(name, [one or CORNER for one in sheet.header.headings], names, title)
-        # Such a sheet is not even parsed: it may hold notes, or a questionnaire.
-        if not several or shape.has_ratings or (shape.has_items and shape.columns):
-            tables[sheet.name] = _table(name, sheet.table(corner=CORNER), names, title, own)
+        cells = sheet.table(corner=CORNER, private=private[sheet.name])
+        own = _Title(title.rater or path.stem, single or title.dimension)
+        return _table(name, cells, names, own, private[sheet.name])
+
+    for sheet in chosen:
+        single = titles.get(sheet.name, title).dimension
+        headings = [one or CORNER for one in sheet.header.headings]
+        shape = _shape(
+            str(path), headings, names, single or title.dimension, (), private[sheet.name]
+        )
+        # Any other sheet is not even parsed: it may hold notes, or a questionnaire.
+        if shape.has_ratings or (shape.has_items and shape.columns):
+            tables[sheet.name] = read(sheet, single)
     if not tables:
         first = (chosen or sheets)[0]
-        tables[first.name] = _table(str(path), first.table(corner=CORNER), names, "", own)
-    if any(table.shape.has_raters and table.shape.has_ratings for table in tables.values()):
+        tables[first.name] = read(first, None)
+    rating = {name: table for name, table in tables.items() if table.shape.has_ratings}
+    if any(table.shape.has_raters for table in rating.values()):
         # Beside a sheet that says who rated, one that does not is a summary of it.
-        tables = {k: t for k, t in tables.items() if t.shape.has_raters or not t.shape.has_ratings}
+        tables = {k: t for k, t in tables.items() if t.shape.has_raters or k not in rating}
+    elif len(parts := rating or tables) > 1 and (alone or _share_items(parts.values())):
+        for name in parts.keys() & titles.keys():
+            tables[name] = replace(tables[name], rater=titles[name].rater or tables[name].rater)
     passed = [sheet.name for sheet in sheets if sheet.name not in tables]
-    return [_checked(table, names) for table in _with_raters(tables, names)], passed
+    passed += (f"{name} (hidden)" for name in sheets[0].hidden)
+    return [_checked(table, names, private[name]) for name, table in tables.items()], passed
 
 
-def _with_raters(tables: dict[str, Table], names: Names) -> Iterator[Table]:
-    """Sheets that rate the same dimensions are different raters'; others are one rater's parts."""
-    rated = Counter(c.dimension for t in tables.values() for c in t.shape.columns)
-    alike = [
-        name
-        for name, table in tables.items()
-        if any(rated[column.dimension] > 1 for column in table.shape.columns)
-        and not names.meaning(name)
-    ]
-    ids = [one for name in alike if (one := tables[name].shape.keys.get("item"))]
-    seen = pd.Series(
-        [id for name, key in zip(alike, ids, strict=False) for id in set(tables[name].cells[key])]
+def _share_items(tables: Iterable[Table]) -> bool:
+    """Sheets that rate the same thing are different raters'; others are one rater's parts."""
+    rated = Counter(
+        (item, column.dimension)
+        for table in tables
+        for item in set(table.cells.get(table.shape.keys.get("item"), ()))
+        for column in table.shape.columns[:1]
     )
-    for name, table in tables.items():
-        yield replace(table, rater=name) if name in alike and seen.duplicated().any() else table
+    return max(rated.values(), default=0) > 1
 
 
-def _shape(name: str, headings: Sequence[str], names: Names, title: str) -> Shape:
+def _shape(
+    name: str,
+    headings: Sequence[str],
+    names: Names,
+    single: str | None,
+    counters: Collection[str],
+    private: bool,
+) -> Shape:
     try:
-        return shape_of(headings, names, title)
+        return shape_of(headings, names, single=single, counters=counters, private=private)
     except ShapeError as error:
         raise FileError(name, str(error)) from None
 
 
-def _table(name: str, cells: pd.DataFrame, names: Names, title: str, rater: str) -> Table:
-    return Table(name, cells, _shape(name, list(cells), names, title), rater)
+def _table(name: str, cells: pd.DataFrame, names: Names, title: _Title, private: bool) -> Table:
+    counters = [h for h in cells if role_of(h) == "item" and counts_rows(cells[h])]
+    shape = _shape(name, list(cells), names, title.dimension, counters, private)
+    return Table(name, cells, replace(shape, unused=[]) if private else shape, title.rater)
 
 
-def _checked(table: Table, names: Names) -> Table:
+def _checked(table: Table, names: Names, private: bool) -> Table:
     shape = table.shape
+    if private and not (shape.has_ratings and shape.has_items):
+        raise FileError(table.name, "it looks like a questionnaire, which goes after --scl90.")
     if not shape.columns or not (shape.has_ratings or shape.has_items):
         raise FileError(
             table.name,

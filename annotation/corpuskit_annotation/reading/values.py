@@ -55,6 +55,15 @@ def part_emotions(answers: Answers, names: Names, notes: list[str]) -> tuple[Ans
 
     if len(wrong := stated[stated["item"].duplicated()]):
         raise answers.error(wrong, cause)
+    lacking = answers.rows[~answers.rows["item"].isin(stated["item"])]
+    if len(stated) > 1 and stated["text"].is_unique and lacking["item"].nunique() >= len(stated):
+        raise answers.error(
+            lacking,
+            lambda one: (
+                f"{one.item} has no emotion, and each emotion is given only once. If "
+                "cells are merged, unmerge them and fill each row."
+            ),
+        )
     emotions = pd.Series(stated["text"].astype("str").array, stated["item"].astype("str"))
     return answers.where(~intended), emotions
 

@@ -81,9 +81,11 @@ def _reliability(analysis: Analysis) -> Iterator[Conclusion]:
 
 def _raters(analysis: Analysis) -> Iterator[Conclusion]:
     table, reasons = analysis.annotators, analysis.flags.groupby("rater", sort=False)["message"]
-    few = int((table["items"] < LEAST_ITEMS).sum())
-    unjudged = f" {counted(few, 'rater')} had under {LEAST_ITEMS} items, too few to judge." * bool(
-        few
+    compared = analysis.annotator_dimensions.groupby("rater")["compared"].max()
+    few = int((compared < LEAST_ITEMS).sum())
+    unjudged = (
+        f" {counted(few, 'rater')} shared under {LEAST_ITEMS} items with others, too few to judge."
+        * bool(few)
     )
     if reasons.ngroups:
         said = [
@@ -105,8 +107,8 @@ def _raters(analysis: Analysis) -> Iterator[Conclusion]:
             f"{' '.join(said)} Their ratings still count, unless you pass --drop.{unjudged}",
             "annotators",
         )
-    elif few == len(table) or len(table) < 3:
-        detail = f"That takes three raters, with {LEAST_ITEMS} items each."
+    elif len(table) - few < 3:
+        detail = f"That takes three raters who each share {LEAST_ITEMS} items with others."
         yield Conclusion("There are too few ratings to compare the raters.", detail, "annotators")
     else:
         checks = "disagreement, bias and straight-lining" + ", and for haste" * ("fast" in table)
@@ -130,9 +132,11 @@ def _clipping(analysis: Analysis) -> Iterator[Conclusion]:
         return
     total, moved = rates["ratings"].sum(), analysis.moved
     expected = (rates["expected"] * rates["ratings"]).sum() / total
+    share = rates["outliers"].sum() / total
     said = [
         "With this design and this much ordinary noise, honest raters can expect "
-        f"{percent(expected)} of their ratings outside the fences, so such a rate is no fault.",
+        f"{percent(expected)} of their ratings outside the fences"
+        + (", so this rate is no fault." if share < 1.2 * expected + 0.01 else ": less than this."),
         "Clipping pulls labels towards the intended emotion: it moved "
         f"{counted(len(moved), 'label') if len(moved) else 'no label'} "
         f"by more than {far(scales[0]):.2g}"
@@ -145,7 +149,7 @@ def _clipping(analysis: Analysis) -> Iterator[Conclusion]:
         said.append(f"The fences of {joined(few)} rest on under {_FEW_UTTERANCES} utterances each.")
     if (lacking := int(ratings.emotions.isna().sum())) and not analysis.settings.clip_unlabelled:
         said.append(f"For want of an emotion, {counted(lacking, 'item')} went unclipped.")
-    headline = f"{percent(rates['outliers'].sum() / total)} of the ratings were clipped."
+    headline = f"{percent(share)} of the ratings were clipped."
     yield Conclusion(headline, " ".join(said), "clipping")
 
 

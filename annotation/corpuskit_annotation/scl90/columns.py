@@ -49,6 +49,8 @@ _PERSONAL = re.compile(
     r"^(whatis)?(your)?(sex|gender|age|agegroup|grade|year|education|handedness|group|total)\W*$"
 )
 
+_PERSONAL_OR_SURVEY = re.compile(r"(?i)^(q|scl|item)\D{0,8}\d|姓名|提交答卷时间|^\d+、")
+
 
 class UnclearError(ValueError):
     """The cause, without the file."""
@@ -62,6 +64,14 @@ def worded(cell: str) -> int | None:
 def factor_of(heading: str) -> str | None:
     bare = re.sub(r"^scl\W*(90)?|\(.*\)|[\W_]|mean|score|因子|均分|得分|分$", "", plain(heading))
     return _FACTOR_OF.get(bare)
+
+
+def is_questionnaire(name: str, headings: list[str]) -> bool:
+    """By a sheet's or file's name, the factors' names, or some 90 numbered questions."""
+    numbers = {found[1] for heading in headings if (found := number_of(heading))}
+    items = ITEMS <= len(numbers) <= ITEMS + 20 and any(map(_PERSONAL_OR_SURVEY.search, headings))
+    factors = len(set(map(factor_of, headings)) - {None}) > len(FACTORS) // 2
+    return bool(re.search(r"scl\W?90|^scl$|症状自评", plain(name))) or factors or items
 
 
 def number_of(heading: str) -> tuple[str, int] | None:

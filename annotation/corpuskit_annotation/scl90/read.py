@@ -16,14 +16,13 @@ from corpuskit_annotation.scl90.columns import (
     UnclearError,
     factor_of,
     item_columns,
-    number_of,
     worded,
 )
-from corpuskit_annotation.scl90.people import names_people, raters_of
+from corpuskit_annotation.scl90.people import raters_of
 from corpuskit_annotation.scl90.scoring import FACTORS, ITEMS, scored
 from corpuskit_annotation.statistics.panel import Floats
 
-_CORNER = "(first column: name)"
+_CORNER = "(first column)"
 _CODINGS = {"0-4": 0, "1-5": 1}
 
 
@@ -43,7 +42,7 @@ def read_scl90(
     """
     if coding not in (None, *_CODINGS):
         raise UnknownNameError("SCL-90 coding", coding, _CODINGS)
-    sheet = max(read_sheets(path, is_key=_is_key, encoding=encoding), key=_likeness)
+    sheet = max(read_sheets(path, is_key=lambda _: False, encoding=encoding), key=_likeness)
     table = sheet.table(corner=_CORNER, private=True)
     try:
         items = item_columns(table, None if first_item is None else str(first_item))
@@ -54,12 +53,6 @@ def read_scl90(
         raise FileError(path, str(error)) from None
     scores = scored(values) if items else pd.DataFrame(values, columns=list(FACTORS))
     return scores.set_axis(pd.Index(whose, name="rater"))[whose.notna().to_numpy()]
-
-
-def _is_key(cell: str) -> bool:
-    if decimal(cell) is not None:
-        return cell == str(ITEMS)
-    return bool(names_people(cell) or factor_of(cell) or number_of(cell)) and worded(cell) is None
 
 
 def _likeness(sheet: Sheet) -> tuple[bool, int]:
