@@ -9,7 +9,10 @@ from corpuskit.lazy import imported
 
 if TYPE_CHECKING:
     from corpuskit.dataset.utterance import Utterance
+    from corpuskit.export.run import export_corpus
     from corpuskit.formats.ema import read_ema
+    from corpuskit.formats.tiers import read_tiers
+    from corpuskit.ingest.prepare import prepare_ema, unprepare_ema
     from corpuskit.ingest.run import check_folder, ingest_folder
     from corpuskit.quality.page import write_report
     from corpuskit.signals.align import align
@@ -24,16 +27,23 @@ __all__ = [
     "align",
     "check_folder",
     "corpora",
+    "export_corpus",
     "ingest_folder",
     "load",
+    "prepare_ema",
     "read_ema",
+    "read_tiers",
+    "unprepare_ema",
     "verify",
     "write_report",
 ]
 
 _MODULES = {
     "dataset.utterance": ("Utterance",),
+    "export.run": ("export_corpus",),
     "formats.ema": ("read_ema",),
+    "formats.tiers": ("read_tiers",),
+    "ingest.prepare": ("prepare_ema", "unprepare_ema"),
     "ingest.run": ("check_folder", "ingest_folder"),
     "quality.page": ("write_report",),
     "signals.align": ("align",),

@@ -14,6 +14,7 @@ __all__ = [
     "MissingStreamError",
     "StoreError",
     "UnknownNameError",
+    "UnrecognisedError",
     "UsageError",
     "counted",
     "listing",
@@ -26,6 +27,17 @@ class CorpuskitError(Exception):
 
 class UsageError(CorpuskitError, ValueError):
     """An argument cannot be honoured."""
+
+
+class UnrecognisedError(UsageError):
+    """No layout fits a folder. ``draft`` is the text of one that may."""
+
+    def __init__(self, message: str, draft: str | None) -> None:
+        super().__init__(message, draft)
+        self.draft = draft
+
+    def __str__(self) -> str:
+        return str(self.args[0])
 
 
 class FileError(CorpuskitError, ValueError):

@@ -10,11 +10,16 @@ from typing import BinaryIO
 
 import xxhash
 
-__all__ = ["digest", "file_digest", "flush_to_disk", "read_ahead", "replacing"]
+__all__ = ["digest", "digest_of", "file_digest", "flush_to_disk", "read_ahead", "replacing"]
 
 
 def digest(*parts: bytes | memoryview | str) -> str:
     """The XXH3-128 hash of the parts, end to end, as 32 hex digits."""
+    return digest_of(parts)
+
+
+def digest_of(parts: Iterable[bytes | memoryview | str]) -> str:
+    """``digest`` of parts that come one at a time."""
     state = xxhash.xxh3_128()
     for part in parts:
         state.update(part.encode(errors="surrogatepass") if isinstance(part, str) else part)
@@ -23,11 +28,8 @@ def digest(*parts: bytes | memoryview | str) -> str:
 
 def file_digest(path: Path) -> str:
     """``digest`` of a file's bytes."""
-    state = xxhash.xxh3_128()
     with path.open("rb", buffering=0) as file:
-        while block := file.read(1 << 20):
-            state.update(block)
-    return state.hexdigest()
+        return digest_of(iter(lambda: file.read(1 << 20), b""))
 
 
 def read_ahead(paths: Iterable[str]) -> None:
@@ -54,14 +56,20 @@ def flush_to_disk(path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path, *, scratch: Path | None = None) -> Iterator[BinaryIO]:
-    """Write to a new file, which takes the place of ``path`` once it is whole and on disk."""
+def replacing(
+    path: Path, *, scratch: Path | None = None, durable: bool = True
+) -> Iterator[BinaryIO]:
+    """Write to a new file, which takes the place of ``path`` once it is whole.
+
+    If ``durable``, it is on the disk by then, and survives a power cut.
+    """
     draft = (scratch or path.parent) / f".{os.urandom(8).hex()}.part"
     try:
         with draft.open("xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -76,7 +76,7 @@ def test_batches_agree_with_the_utterances_own_times(demo):
     assert np.sqrt(np.mean((batch["egg"][0, start:stop] - right) ** 2)) < 0.003
 
 
-def test_resampled_audio_is_not_clipped(demo, tmp_path):
+def testsound_on_grid_audio_is_not_clipped(demo, tmp_path):
     own = corpuskit.load(shutil.copytree(demo.path, tmp_path / "own"))
     loud = own.override("S2_0006", "audio", "keep", reason="test").select(id="S2_0006")
     assert next(loud.batches("audio"))["audio"].max() > 1.05
@@ -154,7 +154,7 @@ def test_the_cache_is_used_and_is_disposable(corpus, tmp_path, monkeypatch):
 
     right = audio()
     with monkeypatch.context() as patch:
-        patch.setattr(views, "_resampled", None)
+        patch.setattr(views, "sound_on_grid", None)
         np.testing.assert_array_equal(audio(), right)
     (pack,) = (tmp_path / "cache").rglob("*.pack")
     damaged = pack.read_bytes()[:-1000]

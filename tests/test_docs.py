@@ -11,7 +11,7 @@ import pytest
 from corpuskit_annotation.demo import invented
 from typer.testing import CliRunner
 
-from corpuskit.cli.commands import add_outer_commands, app
+from corpuskit.cli import add_outer_commands, app
 from corpuskit.ingest.layout import Layout
 
 ROOT = Path(__file__).parents[1]

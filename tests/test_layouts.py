@@ -194,9 +194,9 @@ def test_a_wrong_layout_is_explained(source, tmp_path, text, cause):
 def test_an_unknown_folder_or_layout(source, tmp_path):
     (tmp_path / "s/amps").mkdir(parents=True)
     (tmp_path / "s/amps/0001.amp").write_text("x")
-    with pytest.raises(CorpuskitError, match=r"(?s)amps/0001.amp.*wavfiles/.*CalcPos"):
+    with pytest.raises(CorpuskitError, match=r"(?s)amps/0001.amp.*CalcPos"):
         corpuskit.check_folder(tmp_path / "s")
-    with pytest.raises(CorpuskitError, match="ag501, stem-e2va"):
+    with pytest.raises(CorpuskitError, match=r"ag501, .*stem-e2va"):
         corpuskit.check_folder(source, layout="stem")
 
 

@@ -61,7 +61,7 @@ def test_a_corpus_can_move_and_reading_writes_nothing_in_it(source, corpus, tmp_
 def test_verify_finds_one_flipped_bit_in_any_file(corpus):
     rng = np.random.default_rng(0)
     paths = [path for path in corpus.path.rglob("*.*") if path.stat().st_size]
-    assert len(paths) == 10
+    assert len(paths) == 12
     for path in paths:
         whole = path.read_bytes()
         places = (

@@ -8,11 +8,12 @@ import os
 import sys
 import warnings
 
-from corpuskit.cli.commands import add_outer_commands, app
+from corpuskit.cli import commands, exchange  # noqa: F401 (they register their commands)
+from corpuskit.cli.root import add_outer_commands, app
 from corpuskit.errors import CorpuskitError
 from corpuskit.parallel import RARE_COLLECTION
 
-__all__ = ["main"]
+__all__ = ["add_outer_commands", "app", "main"]
 
 
 def main() -> None:

@@ -3,59 +3,23 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 import corpuskit
 from corpuskit.cli import output
+from corpuskit.cli.drafts import drafting
 from corpuskit.cli.output import say
-from corpuskit.errors import CorpuskitError, UnknownNameError, UsageError
-
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+from corpuskit.cli.root import (
+    CorpusName,
+    Encoding,
+    LayoutName,
+    Only,
+    Source,
+    Workers,
+    app,
+    selected,
 )
-
-CorpusName = Annotated[str, Argument(metavar="CORPUS", help="A corpus's name or folder.")]
-Source = Annotated[Path, Argument(metavar="SOURCE", help="The folder of recordings.")]
-LayoutName = Annotated[
-    str | None,
-    Option(metavar="NAME|FILE.toml", help="How the files are named. [default: recognised]"),
-]
-Workers = Annotated[
-    int | None, Option(min=1, metavar="N", help="Processes to use. [default: all cores]")
-]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="The table's encoding. [default: detected]")
-]
-
-
-def add_outer_commands() -> None:
-    """Take in the commands that other packages list as ``corpuskit.commands`` entry points."""
-    from importlib.metadata import entry_points
-
-    for entry in entry_points(group="corpuskit.commands"):
-        app.command(entry.name)(entry.load())
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        say(f"corpuskit {version('corpuskit')}")
-        raise typer.Exit
-
-
-@app.callback()
-def corpuskit_command(
-    version: Annotated[
-        bool, Option("--version", callback=_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Synchronized, screened corpora from EMA, EGG, microphone and video recordings."""
+from corpuskit.errors import CorpuskitError, UnknownNameError, UsageError
 
 
 @app.command()
@@ -78,7 +42,8 @@ def check(
     workers: Workers = None,
 ) -> None:
     """Pair and screen a folder's recordings without storing them."""
-    output.checked(corpuskit.check_folder(source, layout=layout, workers=workers), everything)
+    with drafting("check", source):
+        output.checked(corpuskit.check_folder(source, layout=layout, workers=workers), everything)
 
 
 @app.command()
@@ -98,9 +63,16 @@ def ingest(
     workers: Workers = None,
 ) -> None:
     """Add what is new or changed in a folder to a corpus."""
-    done = corpuskit.ingest_folder(
-        source, layout=layout, name=name, out=out, replace=replace, repair=repair, workers=workers
-    )
+    with drafting("ingest", source):
+        done = corpuskit.ingest_folder(
+            source,
+            layout=layout,
+            name=name,
+            out=out,
+            replace=replace,
+            repair=repair,
+            workers=workers,
+        )
     output.ingested(done, str(out or done.corpus.name))
 
 
@@ -143,17 +115,10 @@ def report(
         bool, Option("--sound", help="Include the plotted utterances' voices.")
     ] = False,
     plots: Annotated[int, Option(min=0, metavar="N", help="Plot up to N flagged utterances.")] = 60,
-    only: Annotated[
-        list[str] | None,
-        Option(metavar="COLUMN=VALUE", help="Only these: speaker=DP, id=DPMNE01. Repeatable."),
-    ] = None,
+    only: Only = None,
 ) -> None:
     """Write a self-contained HTML report on a corpus."""
-    wanted: dict[str, list[str]] = {}
-    for condition in only or []:
-        column, _, value = condition.partition("=")
-        wanted.setdefault(column, []).append(value)
-    corpuskit.write_report(corpuskit.load(corpus).select(**wanted), out, sound=sound, plots=plots)
+    corpuskit.write_report(selected(corpus, only), out, sound=sound, plots=plots)
     say(f"Wrote {out}")
 
 

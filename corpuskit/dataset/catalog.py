@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from corpuskit.dataset import overrides
+from corpuskit.dataset.preparation import Preparation, preparations_of
 from corpuskit.dataset.vocabulary import category_of
 from corpuskit.errors import UnknownNameError
 from corpuskit.formats.cells import typed
@@ -21,7 +22,9 @@ from corpuskit.store.tables import (
     LABEL_PREFIX,
     SPEAKER_PREFIX,
     STREAMS,
+    among,
     frame,
+    identities,
     read_table,
 )
 
@@ -82,7 +85,7 @@ class Catalog:
     def described(self) -> pd.Series:
         """By id, the hash of the recording that a label describes: the audio, if there is any."""
         streams = self.table("streams")
-        audio = streams[streams["stream"] == "audio"].set_index("utterance")["recording"]
+        audio = identities(streams[streams["stream"] == "audio"].set_index("utterance"))
         return audio.reindex(self.ids).fillna("")
 
     def describes(self, table: pd.DataFrame) -> pd.Series:
@@ -114,6 +117,10 @@ class Catalog:
         for name, rows in self._labels:
             for id in rows.index[~rows["current"]]:
                 outdated.setdefault(id, []).append(name)
+        if "tiers" in self.manifest.tables:
+            old = self._tiers.loc[~self._tiers["current"], ["utterance", "tier"]]
+            for id, name in old.drop_duplicates().itertuples(index=False):
+                outdated.setdefault(id, []).append(f"the tier {name}")
         if outdated:
             message = "Not applied, as they describe an earlier take: "
             common = {"stream": "audio", "check": "outdated_label", "severity": "warning"}
@@ -124,7 +131,33 @@ class Catalog:
             parts.append(frame("findings", rows))
         if len(parts) == 1:
             return parts[0]
-        return pd.concat(parts).sort_values("utterance", kind="stable", ignore_index=True)
+        table = pd.concat(parts)
+        table = table[table["utterance"].isin(self.ids)]
+        return table.sort_values("utterance", kind="stable", ignore_index=True)
+
+    @cached_property
+    def _tiers(self) -> pd.DataFrame:
+        """A tier that was added by hand hides one of its name from the source folder."""
+        table = self.table("tiers").dropna(subset="tier")
+        table = table.assign(current=self.describes(table))
+        added = table.loc[table["source"].isna() & table["current"], ["utterance", "tier"]]
+        return table[table["source"].isna() | ~among(table, added)] if len(added) else table
+
+    @cached_property
+    def tiers(self) -> pd.DataFrame:
+        table = self._tiers[self._tiers["current"] & self._tiers["utterance"].isin(self.ids)]
+        table = table[["utterance", "tier", "start", "stop", "label"]]
+        return table.sort_values("utterance", kind="stable", ignore_index=True)
+
+    @cached_property
+    def tier_rows(self) -> dict[str, NDArray[np.intp]]:
+        """Each utterance's places in ``tiers``."""
+        return dict(self.tiers.groupby("utterance").indices)
+
+    @cached_property
+    def preparations(self) -> dict[str, Preparation]:
+        """By sitting."""
+        return preparations_of(self.table("preparations"))
 
     @cached_property
     def sittings(self) -> pd.DataFrame:

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
     from corpuskit.dataset.catalog import Catalog
     from corpuskit.dataset.pytorch import TorchDataset
     from corpuskit.dataset.sheets import TableSource
+    from corpuskit.dataset.splits import Split
+    from corpuskit.dataset.tiers import Label, Segments, TierSource
     from corpuskit.dataset.utterance import Utterance
 
 __all__ = ["Corpus", "corpora", "load"]
@@ -144,6 +146,18 @@ class Corpus:
         return self._about_own(history(self.catalog))
 
     @property
+    def tiers(self) -> pd.DataFrame:
+        """A row for each time-aligned label: utterance, tier, start, stop and label."""
+        return self._about_own(self.catalog.tiers)
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        """The stored splits, by name."""
+        from corpuskit.dataset.splits import stored_splits
+
+        return stored_splits(self)
+
+    @property
     def speakers(self) -> pd.DataFrame:
         """A row for each speaker, with the metadata that was added."""
         from corpuskit.dataset.summary import of_speakers
@@ -172,6 +186,31 @@ class Corpus:
         from corpuskit.dataset.selection import matching
 
         return self._where(matching(self.catalog.utterances, wanted)[self.positions])
+
+    def segments(self, tier: str, label: Label = None, *, margin: float = 0.0) -> Segments:
+        """The spans of a tier that have a label, one of a list, or one that fits a compiled regex.
+
+        ``margin`` widens each by that many seconds on both sides.
+        """
+        from corpuskit.dataset.tiers import segments
+
+        return segments(self, tier, label, margin)
+
+    def split(self, by: str = "speaker", *, folds: int | None = None, seed: int = 0) -> Split:
+        """Folds of training, validation and test: by "speaker", "text", "random" or "official".
+
+        Up to ten speakers or texts are left out one at a time, and more go in five folds.
+        "random" is stratified by emotion, and by default one fold that tests on a fifth.
+        """
+        from corpuskit.dataset.splitting import split
+
+        return split(self, by, folds, seed)
+
+    def split_from(self, table: TableSource, *, seed: int = 0) -> Split:
+        """The split in a table of ids with a ``fold`` or a ``split`` column."""
+        from corpuskit.dataset.splitting import split_from
+
+        return split_from(self, table, seed)
 
     def batches(
         self,
@@ -233,7 +272,7 @@ class Corpus:
 
         if by not in ("utterance", "speaker"):
             raise UnknownNameError("kind of row", by, ["utterance", "speaker"])
-        return self._after(add_columns(self.catalog, table, by, key, encoding, skip_unknown))
+        return self.after(add_columns(self.catalog, table, by, key, encoding, skip_unknown))
 
     def add_ratings(
         self,
@@ -249,7 +288,19 @@ class Corpus:
         """
         from corpuskit.dataset.ratings import add_ratings
 
-        return self._after(add_ratings(self.catalog, ratings, labels, findings))
+        return self.after(add_ratings(self.catalog, ratings, labels, findings))
+
+    def add_tiers(self, files: TierSource, *, skip_unknown: bool = False) -> Corpus:
+        """Store tiers from files or folders of files named after their utterances, or by id."""
+        from corpuskit.dataset.tiers import add_tiers
+
+        return self.after(add_tiers(self.catalog, files, skip_unknown))
+
+    def add_split(self, name: str, split: Split, *, replace: bool = False) -> Corpus:
+        """Store a split's lists of ids, so that ``splits[name]`` gives them from then on."""
+        from corpuskit.dataset.splits import add_split
+
+        return self.after(add_split(self, name, split, replace))
 
     def override(
         self,
@@ -264,7 +315,7 @@ class Corpus:
         from corpuskit.dataset.overrides import Override, record
 
         decision = Override(self[id].id, stream, action, reason, offset)
-        return self._after(
+        return self.after(
             record(self.path, self.catalog.streams, self.catalog.extent, [("", decision)])
         )
 
@@ -274,13 +325,13 @@ class Corpus:
         from corpuskit.dataset.sheets import read_overrides
 
         decisions = read_overrides(self.catalog, table, encoding)
-        return self._after(record(self.path, self.catalog.streams, self.catalog.extent, decisions))
+        return self.after(record(self.path, self.catalog.streams, self.catalog.extent, decisions))
 
     def relink_video(self, folder: str | PathLike[str]) -> Corpus:
         """Find moved or renamed videos under a folder, by their contents."""
         from corpuskit.dataset.video import relink
 
-        return self._after(relink(self.path, Path(folder)))
+        return self.after(relink(self.path, Path(folder)))
 
     def _own(self, table: pd.DataFrame) -> pd.DataFrame:
         return table.copy(deep=False) if self._rows is None else table.iloc[self._rows]
@@ -295,8 +346,8 @@ class Corpus:
         chosen.catalog = self.catalog
         return chosen
 
-    def _after(self, manifest: Manifest) -> Corpus:
-        """The same selection, of the state that a change has just committed."""
+    def after(self, manifest: Manifest) -> Corpus:
+        """The same selection, of the state that a change committed. For corpuskit's own use."""
         changed = Corpus(self.path, manifest)
         return changed if self._rows is None else changed.select(id=self.utterances.index)
 

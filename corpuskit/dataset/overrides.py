@@ -12,7 +12,7 @@ import pandas as pd
 
 from corpuskit.errors import UsageError
 from corpuskit.store.manifest import Manifest
-from corpuskit.store.tables import STREAMS, frame
+from corpuskit.store.tables import STREAMS, frame, identities
 from corpuskit.store.writer import writing
 
 ACTIONS = ("keep", "exclude", "offset", "clear")
@@ -42,7 +42,7 @@ def record(
     ``streams`` is the table that the person saw, so a retake since then outdates the decision.
     """
     seen = streams.set_index(_KEY)
-    hashes, offsets = seen["recording"].to_dict(), seen["offset"].to_dict()
+    hashes, offsets = identities(seen).to_dict(), seen["offset"].to_dict()
     date = datetime.now(UTC).isoformat(timespec="seconds")
     rows = []
     for place, one in sorted(decisions, key=lambda pair: pair[1].action == "keep"):
@@ -92,9 +92,9 @@ def _described(hashes: dict[tuple[str, str], str], utterance: str, stream: str, 
 
 def in_force(log: pd.DataFrame, streams: pd.DataFrame) -> pd.DataFrame:
     """Each stream's last verdict and last offset. ``current`` is False after a retake."""
-    hashes = (
-        streams[streams["utterance"].isin(log["utterance"])].set_index(_KEY)["recording"].to_dict()
-    )
+    hashes = identities(
+        streams[streams["utterance"].isin(log["utterance"])].set_index(_KEY)
+    ).to_dict()
     verdicts = log[log["action"] != "offset"].drop_duplicates(_KEY, keep="last")
     offsets = log[log["action"].isin(["offset", "clear"])].drop_duplicates(_KEY, keep="last")
     last = pd.concat([offsets, verdicts]).query("action != 'clear'")

@@ -9,6 +9,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from corpuskit.dataset.palate import draw_palate
 from corpuskit.formats.sweep import held_positions
 from corpuskit.report.figures import INK, SENSOR_COLOURS, styled, waveform
 
@@ -39,12 +40,30 @@ def plot_streams(utt: Utterance) -> Figure:
                 sound = utt.audio if name == "audio" else utt.egg
                 waveform(ax, sound["time"].values, sound.values)
             elif video := utt.video:
-                times = [frame / video.frame_rate - video.offset for frame in video.frames]
-                ax.vlines(times, 0, 1, color=INK, linewidth=0.6)
+                ax.vlines(video.times, 0, 1, color=INK, linewidth=0.6)
                 ax.set_yticks([])
         labels = utt.labels[["speaker", "emotion"]].dropna()
         figure.axes[0].set_title(" · ".join([utt.id, *labels]), loc="left")
         figure.axes[-1].set_xlabel("time on the microphone's clock (s)")
+    return _shown(figure)
+
+
+def plot_sagittal(utt: Utterance) -> Figure:
+    """Each sensor's path, forward against up."""
+    position = held_positions(utt.ema)
+    with styled():
+        figure, ax = plt.subplots(figsize=(7, 5))
+        ax.set_prop_cycle(color=SENSOR_COLOURS)
+        paths = (position.sel(axis=axis).values for axis in _AXES)
+        ax.plot(*paths, linewidth=1, label=position["sensor"].values.tolist())
+        draw_palate(ax, utt)
+        ax.set(xlabel="x, forward (mm)", ylabel="z, up (mm)", title=utt.id, aspect="equal")
+        ax.margins(0.05)
+        figure.legend(loc="outside right upper")
+    return _shown(figure)
+
+
+def _shown(figure: Figure) -> Figure:
     # A notebook shows the figure that a cell returns; left open, it would show it twice.
     if "inline" in plt.get_backend():
         plt.close(figure)

@@ -11,7 +11,7 @@ from corpuskit.dataset.catalog import Catalog
 from corpuskit.dataset.sheets import updated_labels
 from corpuskit.errors import UnknownNameError, UsageError, listing
 from corpuskit.store.manifest import Manifest
-from corpuskit.store.tables import COLUMNS, LABEL_PREFIX, frame
+from corpuskit.store.tables import COLUMNS, LABEL_PREFIX, among, frame
 from corpuskit.store.writer import writing
 
 _SUBJECT = ["utterance", "dimension"]
@@ -48,16 +48,12 @@ def add_ratings(
         raise UsageError(f"{listing(own)} is a column of every corpus, and cannot name a rating.")
     new = _stamped(catalog, "ratings", ratings)
     verdicts = _stamped(catalog, "verdicts", frame("verdicts") if findings is None else findings)
-    rated = pd.MultiIndex.from_frame(new[_SUBJECT])
     with writing(catalog.folder) as writer:
         old = writer.table("ratings")
-        replaced = old["superseded"].isna() & _among(old[_SUBJECT], rated)
-        answer = [*_ANSWER, "recording"]
-        again = replaced & _among(old[answer], pd.MultiIndex.from_frame(new[answer]))
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        old = old.assign(superseded=old["superseded"].mask(replaced, now))[~again]
+        old = old[~(old["superseded"].isna() & among(old, new[[*_ANSWER, "recording"]]))]
+        old = _superseded(old, among(old, new[_SUBJECT]))
         earlier = writer.table("verdicts")
-        earlier = earlier[~_among(earlier[["utterance", "check"]], rated)]
+        earlier = earlier[~among(earlier, new[_SUBJECT].rename(columns={"dimension": "check"}))]
         tables = {"ratings": pd.concat([old, new]), "verdicts": pd.concat([earlier, verdicts])}
         for name, values in labels.items():
             table = LABEL_PREFIX + name
@@ -74,5 +70,12 @@ def _stamped(catalog: Catalog, name: str, rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(recording=hashes).reindex(columns=list(COLUMNS[name])).astype(COLUMNS[name])
 
 
-def _among(rows: pd.DataFrame, others: pd.MultiIndex) -> pd.Series:
-    return pd.Series(pd.MultiIndex.from_frame(rows).isin(others), rows.index)
+def with_ingested(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Add those of a source folder's ratings that were never stored, each over its rater's last."""
+    new = new[~among(new, old[_ANSWER])]
+    return pd.concat([_superseded(old, among(old, new[[*_SUBJECT, "rater"]])), new])
+
+
+def _superseded(table: pd.DataFrame, which: pd.Series) -> pd.DataFrame:
+    now, dates = datetime.now(UTC).isoformat(timespec="seconds"), table["superseded"]
+    return table.assign(superseded=dates.mask(which & dates.isna(), now))

@@ -25,7 +25,7 @@ _FIXED = ("id", "speaker", "sitting", "duration", "signature")
 
 
 @dataclass(frozen=True)
-class _Sheet:
+class Sheet:
     name: str
     cells: pd.DataFrame
     keys: pd.Series
@@ -98,7 +98,7 @@ def read_overrides(
     catalog: Catalog, source: TableSource, encoding: str | None
 ) -> Iterator[tuple[str, Override]]:
     """The decisions in a sheet, each with its row. Rows that decide nothing are skipped."""
-    sheet = _read(source, ID_COLUMNS, catalog.ids, encoding, skip_unknown=False)
+    sheet = read_by_id(catalog, source, encoding)
     cells = {}
     for names in (["stream"], ["reason"], ["action", "verdict"], ["offset"]):
         heading = find_column(sheet.cells, names)
@@ -126,13 +126,17 @@ def read_overrides(
             yield place, Override(*about, action, cells["reason"][row])
 
 
+def read_by_id(catalog: Catalog, source: TableSource, encoding: str | None = None) -> Sheet:
+    return _read(source, ID_COLUMNS, catalog.ids, encoding, skip_unknown=False)
+
+
 def _read(
     source: TableSource,
     names: Sequence[str],
     known: pd.Index,
     encoding: str | None,
     skip_unknown: bool,
-) -> _Sheet:
+) -> Sheet:
     if isinstance(source, pd.DataFrame):
         name, table = "the table", source
         # An index called id is the key, whatever columns there are.
@@ -156,10 +160,10 @@ def _read(
         first = UnknownNameError(str(known.name), unknown.iloc[0], known)
         more = f" {len(unknown):,} rows are unknown in all." if len(unknown) > 1 else ""
         raise FileError(name, f"row {unknown.index[0]}: {first}{more}")
-    return _Sheet(name, table[keys.notna()].drop(columns=heading), keys.dropna())
+    return Sheet(name, table[keys.notna()].drop(columns=heading), keys.dropna())
 
 
-def _by_key(sheet: _Sheet, name: str, cells: pd.Series) -> pd.Series:
+def _by_key(sheet: Sheet, name: str, cells: pd.Series) -> pd.Series:
     pairs = pd.DataFrame({"key": sheet.keys[cells.index], "value": cells}).drop_duplicates()
     if len(twice := pairs[pairs["key"].duplicated(keep=False)]):
         clash = twice[twice["key"] == twice["key"].iloc[0]]
@@ -170,7 +174,7 @@ def _by_key(sheet: _Sheet, name: str, cells: pd.Series) -> pd.Series:
     return pairs.set_index("key")["value"]
 
 
-def _check_speakers(sheet: _Sheet, cells: pd.Series, speakers: pd.Series) -> None:
+def _check_speakers(sheet: Sheet, cells: pd.Series, speakers: pd.Series) -> None:
     """Sittings, and all that was decided for them, rest on the speakers of the layout."""
     stored = sheet.keys.map(speakers).fillna("")
     for row, cell in cells.astype("str").fillna("").items():

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpuskit.dataset.catalog import Catalog
+from corpuskit.dataset.preparation import Preparation
 from corpuskit.formats.sweep import Sweep
 from corpuskit.signals.samples import to_float
 from corpuskit.store.shard import Stored
@@ -53,3 +54,9 @@ class Stream:
     def sweep(self, span: range) -> Sweep:
         columns = tuple(self.stored.columns.split())
         return Sweep(self.frames(span), self.stored.rate, columns, json.loads(self.stored.header))
+
+    def prepared(self, span: range, preparation: Preparation | None) -> Sweep:
+        """The same numbers as preparing the whole recording would give for the span."""
+        if preparation is None:
+            return self.sweep(span)
+        return preparation.part(self.sweep, span, self.stored.frames, self.stored.rate)

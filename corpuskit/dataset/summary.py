@@ -66,6 +66,15 @@ def of_corpus(corpus: Corpus) -> Facts:
     if added := list(table.columns[table.columns.get_loc("duration") + 1 :]):
         added.sort(key=lambda name: name.rpartition("_")[0] in table)  # pleasure_sd after pleasure
         rows.append(("labels", listing(added, 12)))
+    if len(tiers := corpus.tiers["tier"].unique()):
+        rows.append(("tiers", listing(tiers, 12)))
+    if len(splits := corpus.catalog.table("splits")["name"].unique()):
+        rows.append(("splits", listing(splits, 12)))
+    prepared: dict[str, list[str]] = {}
+    for sitting in table["sitting"].unique():
+        if preparation := corpus.catalog.preparations.get(sitting):
+            prepared.setdefault(preparation.steps(), []).append(sitting)
+    rows += [("prepared", f"{listing(names)}: {steps}") for steps, names in prepared.items()]
     rows += [("unfinished", f"run `corpuskit ingest {root}` again") for root in corpus.unfinished]
     rows.append(("folder", str(corpus.path)))
     size = f"{counted(len(table), 'utterance')}, {length(table['duration'].sum())}"

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from corpuskit.dataset.corpus import Corpus
+    from corpuskit.dataset.preparation import Preparation
 
 __all__ = ["Utterance"]
 
@@ -71,24 +72,47 @@ class Utterance:
         return self._sound("egg")
 
     @property
+    def span(self) -> tuple[float, float]:
+        """Its start and stop in seconds: the whole of it, or the part that ``between`` chose."""
+        start = max(0.0, self._span[0])
+        return start, start + self.duration
+
+    @property
     def ema(self) -> xr.Dataset:
-        """Position (time, sensor, axis) in mm, angles and the fit's residual."""
-        stream, span = self._stream("ema")
-        catalog = self._corpus.catalog
-        sitting = catalog.table("utterances")["sitting"].iat[self._position]
-        time = stream.clock.times(span.start, span.stop)
-        return stream.sweep(span).to_dataset(catalog.sittings.at[sitting, "sensors"], time)
+        """Position (time, sensor, axis) in mm, angles and residual, as its sitting is prepared."""
+        return self._ema(self._preparation)
+
+    @property
+    def raw_ema(self) -> xr.Dataset:
+        """The same as the file has it."""
+        return self._ema(None)
+
+    @property
+    def palate(self) -> xr.DataArray | None:
+        """The sitting's palate as (point, axis), from back to front, if one was traced."""
+        if not (self._preparation and self._preparation.outline):
+            return None
+        axes = {"axis": ["x", "y", "z"]}
+        return xr.DataArray(self._preparation.outline, axes, ("point", "axis"), "palate")
+
+    @property
+    def tiers(self) -> pd.DataFrame:
+        """Its rows of ``corpus.tiers``; after ``between``, those that overlap the span."""
+        catalog, (start, stop) = self._corpus.catalog, self._span
+        rows = catalog.tiers.iloc[catalog.tier_rows.get(self.id, [])]
+        return rows[(rows["start"] < stop) & ((rows["stop"] > start) | (rows["start"] >= start))]
 
     @property
     def video(self) -> Video | None:
         """The reference to its video, or None."""
         if (row := self._corpus.catalog.row("video", self._position)) is None:
             return None
-        start, stop = self._span
+        clock = Clock(row["frame_rate"], row["offset"], row["drift"])
         if row["offset"]:
-            start, stop = max(start, 0.0), max(start, 0.0) + self.duration
-        frames = Clock(row["frame_rate"], row["offset"]).cut(start, stop, range(row["frame_count"]))
-        same = ("size", "frame_rate", "frame_count", "width", "height", "codec", "offset")
+            frames = clock.cut(*self.span, range(row["frame_count"]))
+        else:
+            frames = clock.cut(*self._span, range(row["start"], row["stop"]))
+        same = ("size", "frame_rate", "frame_count", "width", "height", "codec", "offset", "drift")
         about = {key: row[key] for key in same}
         return Video(path=Path(row["path"]), hash=row["recording"], frames=frames, **about)
 
@@ -128,6 +152,26 @@ class Utterance:
         from corpuskit.dataset.plot import plot_streams
 
         return plot_streams(self)
+
+    def plot_sagittal(self) -> Figure:
+        """Draw the sensors' paths from the side, under the palate."""
+        from corpuskit.dataset.plot import plot_sagittal
+
+        return plot_sagittal(self)
+
+    @property
+    def _sitting(self) -> str:
+        return str(self._corpus.catalog.table("utterances")["sitting"].iat[self._position])
+
+    @property
+    def _preparation(self) -> Preparation | None:
+        return self._corpus.catalog.preparations.get(self._sitting)
+
+    def _ema(self, preparation: Preparation | None) -> xr.Dataset:
+        stream, span = self._stream("ema")
+        sensors = self._corpus.catalog.sittings.at[self._sitting, "sensors"]
+        time = stream.clock.times(span.start, span.stop)
+        return stream.prepared(span, preparation).to_dataset(sensors, time)
 
     def _stream(self, name: str) -> tuple[Stream, range]:
         if (stream := Stream.of(self._corpus.catalog, name, self._position)) is None:

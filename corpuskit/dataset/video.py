@@ -5,10 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from corpuskit.errors import UsageError
 from corpuskit.formats.video import SUFFIXES, VideoFile, fingerprint
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.writer import writing
+from corpuskit.timebase import Clock
 
 __all__ = ["Video"]
 
@@ -19,9 +23,16 @@ class Video(VideoFile):
 
     path: Path
     offset: float
-    """Microphone time ``t`` is at ``t + offset`` in the video. 0 until an override sets it."""
+    """Microphone time ``t`` is ``t * (1 + drift) + offset`` after the video's first frame."""
     frames: range
     """The frames of the utterance, or of its span after ``between``."""
+    drift: float = 0.0
+
+    @property
+    def times(self) -> NDArray[np.float64]:
+        """The microphone time of each of ``frames``."""
+        clock = Clock(self.frame_rate, self.offset, self.drift)
+        return clock.times(self.frames.start, self.frames.stop)
 
 
 def relink(corpus: Path, folder: Path) -> Manifest:

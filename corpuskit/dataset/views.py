@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import soxr
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from corpuskit.dataset.catalog import Catalog
 from corpuskit.dataset.stream import Stream
 from corpuskit.errors import UnknownNameError, UsageError, listing
+from corpuskit.files import digest
 from corpuskit.store.cache import cached_arrays
 from corpuskit.store.location import cache_home
 from corpuskit.timebase import sample_at
@@ -21,7 +23,7 @@ from corpuskit.timebase import sample_at
 Array = NDArray[np.float32]
 
 # Part of every key: raise it when a view's numbers change.
-_REVISION = 1
+_REVISION = 2
 _MARGIN_S = 0.05
 
 
@@ -50,7 +52,7 @@ def _sound(catalog: Catalog, positions: NDArray[np.intp], name: str, rate: int) 
     durations = catalog.table("utterances")["duration"].to_numpy()[positions]
 
     def compute(stream: Stream, i: int) -> Array:
-        return _resampled(stream, rate, durations[i])
+        return sound_on_grid(stream, rate, durations[i])
 
     settings = [f"{rate} {duration}" for duration in durations.tolist()]
     return _views(catalog, positions, name, rate, (), settings, compute)
@@ -78,12 +80,14 @@ def _ema(catalog: Catalog, positions: NDArray[np.intp], sensors: Sequence[str]) 
     channels = {sitting: [known[name] for name in names] for sitting, known in maps.items()}
 
     def compute(stream: Stream, i: int) -> Array:
-        span = stream.clock.cut(0, math.inf, stream.span)
-        position = stream.sweep(span).pick(channels[sittings[i]])[..., :3].astype(np.float32)
-        lead = sample_at(max(0, stream.clock.time(stream.span.start)), rates[0])
-        return np.concatenate([np.zeros((lead, len(names), 3), np.float32), position])
+        sweep = stream.prepared(stream.span, preparations.get(sittings[i]))
+        position = sweep.pick(channels[sittings[i]])[..., :3].astype(np.float32)
+        times = stream.clock.times(stream.span.start, stream.span.stop)
+        return frames_on_grid(position, times, rates[0], 0)
 
-    settings = [str(channels[sitting]) for sitting in sittings]
+    preparations = catalog.preparations
+    prepared = {sitting: digest(one.encode()) for sitting, one in preparations.items()}
+    settings = [f"{channels[sitting]}{prepared.get(sitting, '')}" for sitting in sittings]
     return _views(catalog, positions, "ema", rates[0], (len(names), 3), settings, compute)
 
 
@@ -117,7 +121,29 @@ def _views(
     )
 
 
-def _resampled(stream: Stream, rate: int, duration: float) -> Array:
+def frames_on_grid(
+    values: NDArray[Any], times: NDArray[np.float64], rate: float, before: float
+) -> NDArray[Any]:
+    """Frames at those times, moved to whole frames from time 0 by interpolation.
+
+    Frames from before the first real one hold ``before``.
+    """
+    if not len(times):
+        return values
+    lead, last = max(0, int(sample_at(times[0], rate))), math.floor(times[-1] * rate + 1e-3)
+    places = np.interp(np.arange(lead, last + 1) / rate, times, np.arange(len(times))).round(3)
+    first = places.astype(np.intp)
+    moved = values[first]
+    if len(off := np.flatnonzero(places > first)):
+        early, late, share = moved[off], values[first[off] + 1], (places - first)[off, None, None]
+        # Devices write zeros for a lost position, which must not be blended with a real one.
+        lost = np.minimum(*(np.abs(one).sum(axis=2, keepdims=True) for one in (early, late))) == 0
+        moved[off] = np.where(lost, 0, early + (late - early) * share)
+    return np.concatenate([np.full((lead, *values.shape[1:]), before, values.dtype), moved])
+
+
+def sound_on_grid(stream: Stream, rate: int, duration: float) -> Array:
+    """Sample ``i`` is at ``i / rate``. It ends where the stream or ``duration`` does."""
     clock = stream.clock
     span = clock.cut(-_MARGIN_S, duration + _MARGIN_S, stream.span)
     real = range(

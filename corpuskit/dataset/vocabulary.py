@@ -15,6 +15,9 @@ ID_COLUMNS = (
     "sweep",
     "编号",
     "文件名",
+    "path",
+    "audio",
+    "wav",
 )
 SPEAKER_COLUMNS = ("speaker", "speaker_id", "participant", "subject", "说话人", "被试")
 

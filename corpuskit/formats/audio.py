@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -12,6 +14,7 @@ import soundfile
 from numpy.typing import NDArray
 
 from corpuskit.errors import FileError
+from corpuskit.formats.blocks import LONG_BYTES, Blocks, Samples
 from corpuskit.formats.source import COPY_AGAIN, opened, refuse_oversized, wrong_format
 
 __all__ = ["SUFFIXES", "read_audio"]
@@ -35,8 +38,27 @@ _SHORTFALL = re.compile(
 _STREAMED = re.compile(r"^RIFF : (4294967295|2147479588)\b", re.M)
 
 
-def read_audio(path: Path) -> tuple[NDArray[Any], int]:
-    """All samples, as (frames, channels), and the rate. Integers span their type's full range."""
+def read_audio(path: Path) -> tuple[Samples, int]:
+    """The samples, as (frames, channels), and the rate. Integers span their type's full range.
+
+    A long file's samples stay in it, and its faults may show only when they are read.
+    """
+    with _sound_file(path) as sound:
+        _check_header(path, sound)
+        promised, dtype = _promised_frames(path, sound), _TYPES.get(sound.subtype, "float32")
+
+        def part(span: range) -> NDArray[Any]:
+            with _sound_file(path) as again:
+                return _read(path, again, span, span.stop if len(span) else 0)
+
+        samples = Blocks((sound.frames, sound.channels), np.dtype(dtype), part)
+        if samples.nbytes > LONG_BYTES and promised == sound.frames:
+            return samples, sound.samplerate
+        return _read(path, sound, range(sound.frames), promised), sound.samplerate
+
+
+@contextmanager
+def _sound_file(path: Path) -> Iterator[soundfile.SoundFile]:
     with opened(path) as (file, _):
         try:
             # libsndfile closes a descriptor that it fails to read, whatever it is told.
@@ -44,22 +66,26 @@ def read_audio(path: Path) -> tuple[NDArray[Any], int]:
         except soundfile.LibsndfileError as error:
             raise _unrecognised(path, file, error.error_string) from error
         with sound:
-            _check_header(path, sound)
-            promised = _promised_frames(path, sound)
-            try:
-                samples = sound.read(dtype=_TYPES.get(sound.subtype, "float32"), always_2d=True)
-            except soundfile.LibsndfileError as error:
-                cause = f"the sound is damaged or cut short ({error.error_string.rstrip('.')})."
-                raise FileError(path, cause) from error
-            if len(samples) < promised:
-                raise FileError(
-                    path,
-                    f"the header says {promised:,} samples, but there are {len(samples):,}. "
-                    + COPY_AGAIN,
-                )
-            if samples.dtype.kind == "f" and not np.abs(samples).max(initial=0) < 1e10:
-                raise FileError(path, "some samples are NaN, infinite or absurdly large.")
-            return samples, sound.samplerate
+            yield sound
+
+
+def _read(path: Path, sound: soundfile.SoundFile, span: range, promised: int) -> NDArray[Any]:
+    try:
+        if span.start and len(span):
+            sound.seek(span.start)
+        dtype = _TYPES.get(sound.subtype, "float32")
+        samples: NDArray[Any] = sound.read(len(span), dtype=dtype, always_2d=True)
+    except soundfile.LibsndfileError as error:
+        cause = f"the sound is damaged or cut short ({error.error_string.rstrip('.')})."
+        raise FileError(path, cause) from error
+    if (there := span.start + len(samples)) < promised:
+        said = max(promised, sound.frames)
+        raise FileError(
+            path, f"the header says {said:,} samples, but there are {there:,}. {COPY_AGAIN}"
+        )
+    if samples.dtype.kind == "f" and not np.abs(samples).max(initial=0) < 1e10:
+        raise FileError(path, "some samples are NaN, infinite or absurdly large.")
+    return samples
 
 
 def _unrecognised(path: Path, file: BinaryIO, reason: str) -> FileError:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpuskit.errors import FileError
+from corpuskit.formats.blocks import Blocks
 from corpuskit.formats.source import COPY_AGAIN, opened, refuse_oversized, wrong_format
 from corpuskit.formats.sweep import CARSTENS, UNIT_VECTOR, Sweep
 
@@ -24,6 +26,12 @@ _AMPLITUDES = "it holds coil voltages, not positions. Make a .pos file with Cars
 
 def read_pos(path: Path, rate: float | None) -> Sweep:
     """Read a ``.pos`` file. ``rate`` serves only a file that has no header."""
+    values, about = open_pos(path, rate)
+    return replace(about, values=values[:])
+
+
+def open_pos(path: Path, rate: float | None) -> tuple[Blocks, Sweep]:
+    """The frames, still in their file, and a Sweep without any."""
     if path.suffix.lower() == ".amp":
         raise FileError(path, _AMPLITUDES)
     with opened(path) as (file, size):
@@ -35,8 +43,8 @@ def read_pos(path: Path, rate: float | None) -> Sweep:
         if not channels.is_integer():
             raise FileError(path, f"the header says NumberOfChannels={channels}.")
         rate = _number(path, header, "SamplingFrequencyHz", 100_000)
-        values = _frames(path, file, start, size, int(channels), "the header says")
-    return Sweep(values, rate, CARSTENS, header)
+        values = _frames(path, start, size, int(channels), "the header says")
+    return values, Sweep(values[:0], rate, CARSTENS, header)
 
 
 def columns_of(values: NDArray[Any]) -> tuple[str, ...]:
@@ -80,9 +88,7 @@ def _number(path: Path, header: dict[str, str], key: str, most: int) -> float:
     raise FileError(path, f"the header says {key}={header[key][:20]}; it must be 1 to {most:,}.")
 
 
-def _frames(
-    path: Path, file: BinaryIO, start: int, size: int, channels: int, authority: str
-) -> NDArray[np.float32]:
+def _frames(path: Path, start: int, size: int, channels: int, authority: str) -> Blocks:
     frames, spare = divmod(size - start, channels * _CHANNEL_BYTES)
     if spare:
         raise FileError(
@@ -92,11 +98,19 @@ def _frames(
         )
     if not frames:
         raise FileError(path, "it has a header but no frames.")
-    file.seek(start)
-    return np.fromfile(file, "<f4", frames * channels * len(CARSTENS)).reshape(frames, channels, -1)
+
+    def read(span: range) -> NDArray[Any]:
+        values = np.empty((len(span), channels, len(CARSTENS)), "<f4")
+        with opened(path) as (file, _):
+            file.seek(start + span.start * channels * _CHANNEL_BYTES)
+            if values.size and file.readinto(values) < values.nbytes:  # type: ignore[attr-defined]
+                raise FileError(path, "it got shorter while it was read.")
+        return values
+
+    return Blocks((frames, channels, len(CARSTENS)), np.dtype("<f4"), read)
 
 
-def _read_ag500(path: Path, file: BinaryIO, size: int, rate: float) -> Sweep:
+def _read_ag500(path: Path, file: BinaryIO, size: int, rate: float) -> tuple[Blocks, Sweep]:
     # With no header to go by, the numbers themselves must look like millimetres and degrees.
     file.seek(0)
     with np.errstate(invalid="ignore"):
@@ -104,5 +118,5 @@ def _read_ag500(path: Path, file: BinaryIO, size: int, rate: float) -> Sweep:
     first = first[first > 0]
     if size < _CHANNEL_BYTES or (len(first) and np.mean((first > 1e-6) & (first < 1e5)) < 0.9):
         raise wrong_format(path, "a Carstens position file")
-    values = _frames(path, file, 0, size, AG500_CHANNELS, "a file with no header has the AG500's")
-    return Sweep(values, rate, columns_of(values))
+    values = _frames(path, 0, size, AG500_CHANNELS, "a file with no header has the AG500's")
+    return values, Sweep(values[:0], rate, columns_of(values[:1000]))

@@ -67,11 +67,16 @@ def _frame(path: Path, line: int, cells: list[str], places: dict[int, int]) -> n
             path, f"line {line} has {len(cells)} of {len(places)} numbers. {COPY_AGAIN}"
         )
     picked = cells if len(cells) == len(places) else [cells[i] for i in places]
+    return numbers_of(path, line, picked)
+
+
+def numbers_of(path: Path, line: int, cells: list[str]) -> np.ndarray:
+    """With decimal points or commas. An empty cell is NaN."""
     try:
-        return np.array(picked, dtype=np.float64)
+        return np.array(cells, dtype=np.float64)
     except ValueError:
         pass
     try:
-        return np.array([cell.strip().replace(",", ".") or "nan" for cell in picked], np.float64)
+        return np.array([cell.strip().replace(",", ".") or "nan" for cell in cells], np.float64)
     except ValueError as error:
         raise FileError(path, f"line {line}: {error}.") from error

@@ -9,23 +9,42 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from corpuskit.errors import FileError, UsageError, listing
-from corpuskit.formats.carstens import read_pos
+from corpuskit.formats import mview
+from corpuskit.formats.blocks import Samples, held_if_short
+from corpuskit.formats.carstens import open_pos, read_pos
 from corpuskit.formats.carstens_text import read_text_export
-from corpuskit.formats.stem_mat import read_mat
+from corpuskit.formats.est import read_est
+from corpuskit.formats.matlab import read_variables
+from corpuskit.formats.ndi import read_ndi
+from corpuskit.formats.source import opened
+from corpuskit.formats.stem_mat import stem_sweep
 from corpuskit.formats.sweep import Sweep, numbered
-from corpuskit.timebase import Clock
 
 if TYPE_CHECKING:
     import xarray as xr
 
 __all__ = ["SUFFIXES", "read_ema", "read_sweep"]
 
+
+def _read_mat(path: Path, rate: float | None) -> Sweep:
+    variables = read_variables(path)
+    elements = mview.elements_of(variables)
+    return mview.sweep_of(path, elements) if elements else stem_sweep(path, variables, rate)
+
+
+def _read_text(path: Path, rate: float | None) -> Sweep:
+    with opened(path) as (file, _):
+        start = file.read(1 << 14).replace(b"\0", b"").lower()
+    if b"est_file" in start:
+        return read_est(path, rate)
+    return read_ndi(path) if b"q0" in start and b"qx" in start else read_text_export(path, rate)
+
+
 _READERS: dict[str, Callable[[Path, float | None], Sweep]] = {
     ".pos": read_pos,
-    ".mat": read_mat,
-    ".txt": read_text_export,
-    ".tsv": read_text_export,
-    ".csv": read_text_export,
+    ".mat": _read_mat,
+    **dict.fromkeys([".txt", ".tsv", ".csv"], _read_text),
+    **dict.fromkeys([".ema", ".est", ".bin"], read_est),
     ".amp": read_pos,
 }
 SUFFIXES = tuple(_READERS)
@@ -36,6 +55,15 @@ def read_sweep(path: Path, *, rate: float | None = None) -> Sweep:
     if path.suffix.lower() not in _READERS:
         raise FileError(path, f"EMA is read from {listing(SUFFIXES[:-1], 9)} files.")
     return _READERS[path.suffix.lower()](path, rate)
+
+
+def open_sweep(path: Path, *, rate: float | None = None) -> tuple[Samples, Sweep]:
+    """The frames, which stay in a long ``.pos`` file, and a Sweep that says what they are."""
+    if path.suffix.lower() == ".pos":
+        values, about = open_pos(path, rate)
+        return held_if_short(values), about
+    sweep = read_sweep(path, rate=rate)
+    return sweep.values, sweep
 
 
 def read_ema(
@@ -61,4 +89,4 @@ def read_ema(
             raise FileError(
                 path, f"{name} is on channel {channel}, but it has 1 to {sweep.values.shape[1]}."
             )
-    return sweep.to_dataset(sensors, Clock(sweep.rate).times(0, len(sweep.values)))
+    return sweep.to_dataset(sensors, sweep.clock().times(0, len(sweep.values)))

@@ -2,93 +2,36 @@
 
 from __future__ import annotations
 
-import io
-import struct
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy
-from isal import isal_zlib
 
 from corpuskit.errors import FileError, listing
-from corpuskit.formats.source import COPY_AGAIN, opened, refuse_oversized, wrong_format
-from corpuskit.formats.sweep import CARSTENS, Sweep
-
-SENSORS = (
-    *("upper_lip", "lower_lip", "left_corner", "right_corner"),
-    *("tongue_root", "tongue_middle", "tongue_tip"),
-)
+from corpuskit.formats.sweep import CARSTENS, STEM_SENSORS, Sweep
 
 _COLUMNS = CARSTENS[:6]
 _RATE = 250.0
-_HEADER_BYTES = 128
-_COMPRESSED = 15
-_FIRST_BYTES = 1 << 20
-_MOST_BYTES = 1 << 30
 
 
-def read_mat(path: Path, rate: float | None) -> Sweep:
-    """Read the file's one matrix. The file holds no rate: it is 250 Hz unless given."""
-    with opened(path) as (file, size):
-        start = file.read(_HEADER_BYTES)
-        if start[-2:] not in (b"IM", b"MI"):
-            if start.startswith(b"MATLAB"):
-                raise FileError(path, f"it ends inside its header. {COPY_AGAIN}")
-            raise wrong_format(path, "a MATLAB file")
-        if start.startswith(b"MATLAB 7.3"):
-            raise FileError(path, "it was saved with -v7.3. Save it again in MATLAB with -v7.")
-        refuse_oversized(path, size, _MOST_BYTES)
-        plain = start + _unpacked(path, file.read(), "<" if start.endswith(b"IM") else ">")
-    try:
-        contents = scipy.io.loadmat(io.BytesIO(plain))
-    except Exception as error:  # scipy raises a dozen types on a damaged file
-        raise FileError(path, f"the MATLAB data is damaged ({error}).") from error
-    variables = {name: value for name, value in contents.items() if not name.startswith("__")}
+def stem_sweep(path: Path, variables: dict[str, Any], rate: float | None) -> Sweep:
+    """The file's one matrix. The file holds no rate: it is 250 Hz unless given."""
     matrices = [value for value in variables.values() if _is_sweep(value)]
     if len(matrices) != 1:
         held = listing(f"{name} {np.shape(value)}" for name, value in variables.items())
         raise FileError(
             path,
-            f"expected one matrix of frames x {6 * len(SENSORS)} numbers, but it holds: {held}.",
+            f"expected one matrix of frames x {6 * len(STEM_SENSORS)} numbers, or an MVIEW struct, "
+            f"but it holds: {held}.",
         )
     matrix = matrices[0]
     values = np.ascontiguousarray(matrix, np.result_type(matrix.dtype, np.float32))
-    header = {"channel_names": " ".join(SENSORS)}
-    return Sweep(values.reshape(len(values), len(SENSORS), -1), rate or _RATE, _COLUMNS, header)
+    header = {"channel_names": " ".join(STEM_SENSORS)}
+    return Sweep(
+        values.reshape(len(values), len(STEM_SENSORS), -1), rate or _RATE, _COLUMNS, header
+    )
 
 
 def _is_sweep(value: Any) -> bool:
     numbers = isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.size > 0
-    return numbers and value.shape[1:] == (len(SENSORS) * len(_COLUMNS),)
-
-
-def _unpacked(path: Path, data: bytes, order: str) -> bytes:
-    """The variables, uncompressed.
-
-    scipy would set memory aside on each one's word, and inflates at half the speed of ISA-L.
-    """
-    variables, at, total = [], 0, 0
-    while at < len(data):
-        kind, length = struct.unpack(order + "II", data[at : at + 8].ljust(8, b"\xff"))
-        variable, at = data[at : at + 8 + length], at + 8 + length
-        if at > len(data):
-            cause = f"its data needs {at:,} bytes, but there are {len(data):,}. {COPY_AGAIN}"
-            raise FileError(path, cause)
-        try:
-            packed, inflater = kind == _COMPRESSED, isal_zlib.decompressobj()
-            if packed:
-                variable = inflater.decompress(variable[8:], _FIRST_BYTES)
-            _, claimed, rows, columns = struct.unpack_from(order + "II24xII", variable)
-            total += max(claimed, 8 * rows * columns)
-            refuse_oversized(path, total, _MOST_BYTES)
-            if packed and not inflater.eof:
-                variable += inflater.decompress(inflater.unconsumed_tail, claimed + 8)
-                if not inflater.eof:
-                    raise ValueError("it does not end where it says")
-        except FileError:
-            raise
-        except Exception as error:
-            raise FileError(path, f"the MATLAB data is damaged ({error}).") from error
-        variables.append(variable)
-    return b"".join(variables)
+    return numbers and value.shape[1:] == (len(STEM_SENSORS) * len(_COLUMNS),)

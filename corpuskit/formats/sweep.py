@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from corpuskit.timebase import Clock
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -17,6 +19,13 @@ __all__ = ["Sweep", "held_positions", "numbered"]
 FARTHEST_MM = 1e6
 CARSTENS = ("x", "y", "z", "phi", "theta", "rms", "extra")
 UNIT_VECTOR = ("x", "y", "z", "ux", "uy", "uz", "rms")
+QUATERNION = ("x", "y", "z", "q0", "qx", "qy", "qz", "status")
+STEM_SENSORS = (
+    *("upper_lip", "lower_lip", "left_corner", "right_corner"),
+    *("tongue_root", "tongue_middle", "tongue_tip"),
+)
+PREPARED = "corpuskit.prepared"
+"""The key of a header that lists what has been done to the positions."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,44 @@ class Sweep:
     def sensors(self) -> dict[str, int]:
         """Name and channel (from 1) of each sensor, where the format tells."""
         return {name: i for i, name in enumerate(self.header.get("channel_names", "").split(), 1)}
+
+    def clock(self, origin: float = 0.0) -> Clock:
+        """That of its frames, with time counted from ``origin`` in the microphone's file."""
+        start, drift = (float(self.header.get(key, 0)) for key in ("start_time", "drift"))
+        return Clock(self.rate, (origin - start) * (1 + drift), drift)
+
+    @property
+    def done(self) -> set[str]:
+        """Which of "head" (correction) and "filter" the positions have been through."""
+        normalised = any(key.startswith("normpos.") for key in self.header)
+        if normalised or (self.columns == CARSTENS[:6] and tuple(self.sensors) == STEM_SENSORS):
+            return {"head", "filter"}
+        return set(self.header.get(PREPARED, "").split())
+
+    def column(self, name: str) -> NDArray[Any]:
+        """(frames, channels). NaN if the format has no such column."""
+        if name in self.columns:
+            return self.values[..., self.columns.index(name)]
+        return np.full(self.values.shape[:2], np.nan, self.values.dtype)
+
+    def held(self) -> NDArray[np.bool_]:
+        """Where a channel has a position. One on the origin counts if it has an orientation."""
+        size = np.abs(self.values[..., :3]).sum(axis=2, dtype=np.float64)
+        return np.asarray(((size > 0) | (np.abs(self.column("phi")) > 0)) & (size < FARTHEST_MM))
+
+    def directions(self) -> NDArray[np.float64]:
+        """Each coil's axis as a unit vector: (frames, channels, 3)."""
+        if self.columns == UNIT_VECTOR:
+            return self.values[..., 3:6].astype(np.float64)
+        if self.columns == QUATERNION:
+            w, x, y, z = np.moveaxis(self.values[..., 3:7].astype(np.float64), -1, 0)
+            return np.stack([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)], -1)
+        phi, theta = (np.radians(self.column(name), dtype=np.float64) for name in ("phi", "theta"))
+        flat = np.cos(theta)
+        return np.stack([flat * np.cos(phi), flat * np.sin(phi), np.sin(theta)], -1)
+
+    def only(self, channels: list[int]) -> Sweep:
+        return replace(self, values=self.pick(channels))
 
     def live_channels(self) -> list[int]:
         """Channels (from 1) that hold a position in at least one frame."""
@@ -53,19 +100,17 @@ class Sweep:
         """Position, angles and residual of the named sensors."""
         import xarray as xr
 
-        values = self.pick(list(sensors.values()))
-        if self.columns == UNIT_VECTOR:
-            ux, uy, uz = np.moveaxis(values[..., 3:6], -1, 0)
-            angles = np.degrees(
-                np.stack([np.arctan2(uy, ux), np.arctan2(uz, np.hypot(ux, uy))], -1)
-            )
+        chosen = self.only(list(sensors.values()))
+        values = chosen.values
+        if self.columns in (UNIT_VECTOR, QUATERNION):
+            angles = angles_of(chosen.directions()).astype(values.dtype)
         else:
-            angles = values[..., 3:5]
+            angles = np.stack([chosen.column("phi"), chosen.column("theta")], -1)
         return xr.Dataset(
             {
                 "position": (("time", "sensor", "axis"), values[..., :3], {"units": "mm"}),
                 "angles": (("time", "sensor", "angle"), angles, {"units": "degrees"}),
-                "residual": (("time", "sensor"), values[..., self.columns.index("rms")]),
+                "residual": (("time", "sensor"), chosen.column("rms")),
             },
             coords={
                 "time": ("time", time, {"units": "s"}),
@@ -76,6 +121,12 @@ class Sweep:
             },
             attrs={**self.header, "rate": self.rate},
         )
+
+
+def angles_of(directions: NDArray[Any]) -> NDArray[Any]:
+    """Azimuth and elevation in degrees, along the last axis."""
+    x, y, z = np.moveaxis(directions, -1, 0)
+    return np.asarray(np.degrees(np.stack([np.arctan2(y, x), np.arctan2(z, np.hypot(x, y))], -1)))
 
 
 def held_positions(ema: xr.Dataset) -> xr.DataArray:

@@ -139,15 +139,18 @@ def find_column(table: pd.DataFrame, names: Sequence[str]) -> str | None:
     return next((columns[plain(name)] for name in names if plain(name) in columns), None)
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    """A table's columns as a CSV that Excel opens in the right encoding, and runs nothing from."""
+def csv_bytes(table: pd.DataFrame, *, continued: bool = False) -> bytes:
+    """A table's columns as a CSV that Excel opens in the right encoding, and runs nothing from.
+
+    ``continued`` gives only the rows, to go after others.
+    """
     import pyarrow as pa
     import pyarrow.csv
 
     def cells(column: pd.Series) -> pd.Series:
-        if column.dtype.kind == "f":
+        if column.dtype == "float64":
             return column.where(column.abs() < 1e-4, column.round(10))
-        if column.dtype.kind in "iub":
+        if column.dtype.kind in "fiub":
             return column
         return column.astype("str").str.replace(f"^({_FORMULA})", r"'\1", regex=True)
 
@@ -155,6 +158,8 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     csv.writer(header, lineterminator="\n").writerow(cells(table.columns.to_series()))
     columns = pa.table({name: cells(column) for name, column in table.items()})
     pyarrow.csv.write_csv(columns, body, pyarrow.csv.WriteOptions(include_header=False))
+    if continued:
+        return body.getvalue()
     data = header.getvalue().encode() + body.getvalue()
     # Excel needs the mark to see that it is UTF-8. Plain ASCII goes without, for other programs.
     return data if data.isascii() else codecs.BOM_UTF8 + data

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,29 +47,36 @@ def fingerprint(path: Path) -> str:
     return digest(*hashes)
 
 
-def read_video(path: Path) -> VideoFile:
-    """Read a video's metadata, and check that its last frames are there."""
+@contextmanager
+def container_of(path: Path) -> Iterator[Any]:
+    """An open video. FFmpeg's errors become a FileError."""
     try:
         import av
     except ImportError as error:
         raise MissingExtraError("Reading video", "video") from error
 
-    with opened(path) as (file, size):
+    with opened(path) as (file, _):
         try:
             # A playlist under a video's name must not make FFmpeg fetch anything.
             with av.open(file, "r", options={"protocol_whitelist": "none"}) as container:
                 if not container.streams.video:
                     raise FileError(path, "it holds no picture.")
-                stream = container.streams.video[0]
-                rate = stream.average_rate or stream.guessed_rate
-                count = _count_frames(path, container, stream)
-                if not rate or not count:
-                    raise FileError(path, "it holds no frames, or no frame rate.")
-                picture = (stream.width, stream.height, stream.codec_context.name)
+                yield container
         except av.FFmpegError as error:
             detail = "A recording that was cut short or never closed looks like this too."
             raise wrong_format(path, "a readable video", detail) from error
-    return VideoFile(size, fingerprint(path), float(rate), count, *picture)
+
+
+def read_video(path: Path) -> VideoFile:
+    """Read a video's metadata, and check that its last frames are there."""
+    with container_of(path) as container:
+        stream = container.streams.video[0]
+        rate = stream.average_rate or stream.guessed_rate
+        count = _count_frames(path, container, stream)
+        if not rate or not count:
+            raise FileError(path, "it holds no frames, or no frame rate.")
+        picture = (stream.width, stream.height, stream.codec_context.name)
+    return VideoFile(path.stat().st_size, fingerprint(path), float(rate), count, *picture)
 
 
 def _count_frames(path: Path, container: Any, stream: Any) -> int:

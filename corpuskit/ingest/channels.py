@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +14,17 @@ from corpuskit.signals.egg import Resemblance, dropout, low_share, resemblances
 from corpuskit.signals.levels import Levels, levels
 from corpuskit.signals.samples import to_float
 from corpuskit.signals.sound import Sound
+from corpuskit.signals.track import Source
 
 # Room sound follows the microphone's formants at 0.67 or more, and real EGG at 0.26 or less.
 _SOUND = 0.42
 _NO_VOICE = 0.15
 _EGG_LIKE = 0.8
 _FLAT_DB = -80
-_SAME_CLOCK = Match(0.0, 0.0, math.nan, 0.0, 1.0)
+
+Placed = tuple[Match, int | None]
+"""A file's match with the microphone, and the channel by which it was found."""
+SAME_CLOCK: Placed = Match(0.0, 0.0, math.nan, 0.0, 1.0), None
 
 
 @dataclass(frozen=True)
@@ -61,17 +66,24 @@ def audio_channel(channels: list[Sound], stated: int | None, *, with_egg: bool) 
     return first
 
 
+def likeliest_audio_first(channels: list[Sound], stated: int | None) -> list[int]:
+    """The last is the likeliest EGG."""
+    if stated and stated <= len(channels):
+        return sorted(range(len(channels)), key=lambda i: i == stated - 1)
+    return sorted(range(len(channels)), key=lambda i: low_share(channels[i]))
+
+
 def examine(
-    mic: Sound | None, channels: list[Sound], stated: int | None, *, same_clock: bool
+    mic: Sound | None, channels: list[Sound], stated: int | None, placed: Placed | None = None
 ) -> EggDevice:
-    """Align a file and find its EGG. A stated channel (from 1) holds unless it carries sound."""
+    """Find a file's EGG, and align it unless it is ``placed``.
+
+    A stated channel (from 1) holds unless it carries sound.
+    """
     indices = range(len(channels))
     expected = stated - 1 if stated and stated <= len(channels) else None
-    # From the likeliest audio channel to the likeliest EGG.
-    order = sorted(
-        indices, key=lambda i: low_share(channels[i]) if expected is None else i == expected
-    )
-    found, by = (_SAME_CLOCK, None) if same_clock else _align(mic, channels, order)
+    order = likeliest_audio_first(channels, stated)
+    found, by = placed or align_channels(mic, channels, order)
     if mic is None or not found.ok:
         level = levels(channels[order[-1]].samples)
         absence = "a flat line" if level.peak_db < _FLAT_DB else None
@@ -81,7 +93,8 @@ def examine(
     clearest = max(indices, key=lambda i: likeness[i].formants)
     limit = max(_SOUND, 0.5 * likeness[clearest].formants)
     others = [i for i in order if likeness[i].formants < limit]
-    if by in others and clearest not in others and (better := match(mic, channels[clearest])).ok:
+    doubtful = not placed and by in others and clearest not in others
+    if doubtful and (better := match(mic, channels[clearest])).ok:
         found, by = better, clearest
     if (
         expected is None
@@ -103,7 +116,7 @@ def examine(
     )
 
 
-def _align(mic: Sound | None, channels: list[Sound], order: list[int]) -> tuple[Match, int | None]:
+def align_channels(mic: Source | None, channels: Sequence[Source], order: list[int]) -> Placed:
     best, by = Match(), None
     if mic is None:
         return best, by
@@ -115,9 +128,9 @@ def _align(mic: Sound | None, channels: list[Sound], order: list[int]) -> tuple[
             break
     # A lone EGG with the microphone's very rate and length came from the same converter, and
     # leads it only by the sound's time of flight.
-    twin = (channels[0].rate, len(channels[0].samples)) == (mic.rate, len(mic.samples))
+    twin = (channels[0].rate, channels[0].duration) == (mic.rate, mic.duration)
     if len(channels) == 1 and twin and not abs(best.offset) > 0.003:
-        return _SAME_CLOCK, None
+        return SAME_CLOCK
     return best, by
 
 

@@ -11,12 +11,15 @@ from pathlib import Path
 from corpuskit.dataset.vocabulary import category_of, spelled
 from corpuskit.errors import UsageError, listing
 from corpuskit.ingest.checks.finding import Finding
+from corpuskit.ingest.corpora import apply_notes
+from corpuskit.ingest.cutting import cut_takes
 from corpuskit.ingest.layout import ANCHORS, OWN_FILE, Layout
 from corpuskit.ingest.metadata import apply_sheets
 from corpuskit.ingest.patterns import Hit, Patterns
 from corpuskit.ingest.recognise import recognise
 from corpuskit.ingest.take import Leftover, SourceFile, Take
 from corpuskit.ingest.walk import storable, walk
+from corpuskit.store.tables import STREAMS
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,8 @@ class Found:
     root: Path
     layout: Layout
     takes: list[Take]
-    loose_egg: dict[str, list[SourceFile]]
-    """EGG files that are still to be paired by their sound, by the folder of their takes."""
+    loose: dict[str, dict[str, list[SourceFile]]]
+    """The "egg" and "video" files still to be paired by sound, by the folder of their takes."""
     leftovers: list[Leftover]
     sheets: list[str]
     """The metadata sheets that were read."""
@@ -45,8 +48,8 @@ def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layou
     The layout is the one given, else the folder's own, else an earlier or built-in one that fits.
     """
     files, leftovers = walk(root)
-    own = files.pop(next((name for name in files if name.lower() == OWN_FILE), ""), None)
-    given = layout or (own.path if own else None)
+    own_layout = files.pop(next((name for name in files if name.lower() == OWN_FILE), ""), None)
+    given = layout or (own_layout.path if own_layout else None)
     chosen, patterns, hits = recognise(root, files, given, earlier)
     fitted = {hit.path for hit in hits}
     leftovers += [
@@ -58,31 +61,42 @@ def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layou
     anchors = {hit.folder for hit in hits if hit.kind in ANCHORS}
     folders = {above for folder in anchors for above in _upward(folder)}
     by_id: dict[str, list[Hit]] = defaultdict(list)
-    loose_egg: dict[str, list[SourceFile]] = defaultdict(list)
-    sheets = []
+    apart: dict[str, list[Hit]] = defaultdict(list)
+    named = chosen.id_fields
     for hit in hits:
         if hit.kind not in ANCHORS:
             hit = replace(hit, folder=_owner(hit.folder, folders))
-        if hit.kind == "sheet":
-            sheets.append((hit.folder, files[hit.path]))
-        elif hit.kind == "egg" and chosen.egg.pair == "sound":
-            loose_egg[hit.folder].append(files[hit.path])
-        elif hit.kind != "ignore":
+        by_sound = hit.kind == "egg" and chosen.egg.pair == "sound"
+        if hit.kind in (*STREAMS, "tiers", "cuts") and named <= hit.codes.keys() and not by_sound:
             by_id[patterns.id(hit).casefold()].append(hit)
-    takes = []
-    for group in by_id.values():
-        if all(hit.kind == "video" for hit in group):
-            leftovers += [
-                Leftover(hit.path, "no recording has its name or number.") for hit in group
-            ]
         else:
-            takes.append(_take(group, patterns, files, leftovers))
-    takes.sort(key=lambda take: take.id)
+            apart[hit.kind].append(hit)
+    takes, cuts = [], {}
+    for group in by_id.values():
+        if any(hit.kind in (*ANCHORS, "egg") for hit in group):
+            takes.append(take := _take(group, patterns, files, leftovers))
+            if own := [hit for hit in group if hit.kind == "cuts"]:
+                cuts[take.id] = files[min(own, key=lambda hit: hit.rank).path]
+            continue
+        apart["video"] += (hit for hit in group if hit.kind == "video")
+        cause = "no recording has its name or number."
+        leftovers += (Leftover(hit.path, cause) for hit in group if hit.kind != "video")
+    for hit in apart["cuts"]:  # One table for all the takes under its folder.
+        cuts = {take.id: files[hit.path] for take in takes if take.is_under(hit.folder)} | cuts
+    sheets = [(hit.folder, files[hit.path]) for hit in apart["sheet"]]
     read = apply_sheets(root, chosen, patterns, sheets, takes, leftovers)
+    if chosen.reader:
+        notes = [files[hit.path] for hit in apart["notes"]]
+        read += apply_notes(chosen.reader, notes, takes, leftovers)
+    takes = sorted(cut_takes(takes, cuts, chosen.cuts, leftovers), key=lambda take: take.id)
+    loose: dict[str, dict[str, list[SourceFile]]] = {"egg": {}, "video": {}}
+    for stream, by_folder in loose.items():
+        for hit in apart[stream]:
+            by_folder.setdefault(hit.folder, []).append(files[hit.path])
     for take in takes:
         _complete_labels(take.labels, chosen, storable(root.name))
     leftovers += _unknown_sittings(chosen, {take.sitting for take in takes})
-    return Found(root, chosen, takes, loose_egg, leftovers, read, not given)
+    return Found(root, chosen, takes, loose, leftovers, read, not given)
 
 
 def _owner(folder: str, folders: set[str]) -> str:
@@ -113,7 +127,9 @@ def _take(
 ) -> Take:
     """Choose one file a stream. Files of two folders that each hold the take are never mixed."""
     by_folder: dict[str, dict[str, Hit]] = defaultdict(dict)
-    for hit in sorted(group, key=lambda hit: (hit.rank, hit.path)):
+    group = sorted(group, key=lambda hit: (hit.rank, hit.path))
+    tiers = [files[hit.path] for hit in group if hit.kind == "tiers"]
+    for hit in (group := [hit for hit in group if hit.kind in STREAMS]):
         by_folder[hit.folder].setdefault(hit.kind, hit)
     chosen: dict[str, Hit] = {}
     for folder in sorted(by_folder, key=lambda one: (-len(by_folder[one]), len(one), one)):
@@ -124,6 +140,7 @@ def _take(
     take = Take(
         str(labels.pop("id")), used[0].folder, labels, {hit.kind: files[hit.path] for hit in used}
     )
+    take.tiers = tiers
     for hit in group:
         if (instead := chosen.get(hit.kind, used[0])) is hit:
             continue

@@ -33,7 +33,16 @@ class Files(Settings):
     ema: Names = Field(default_factory=list)
     egg: Names = Field(default_factory=list)
     video: Names = Field(default_factory=list)
+    tiers: Names = Field(default_factory=list)
+    cuts: Names = Field(default_factory=list)
+    notes: Names = Field(default_factory=list)
     ignore: Names = Field(default_factory=list)
+
+
+class Cuts(Settings):
+    tier: str | None = None
+    label: str = "text"
+    skip: Names = Field(default_factory=list)
 
 
 class Sheet(Settings):
@@ -84,12 +93,20 @@ class Layout(Settings):
     files: Files
     fields: dict[str, str | dict[str, str]] = Field(default_factory=dict)
     labels: dict[str, str] = Field(default_factory=dict)
+    lookup: dict[str, dict[str, dict[str, str]]] = Field(default_factory=dict)
     categories: dict[str, str] = Field(default_factory=dict)
     sheet: Sheet | None = None
+    reader: Literal["esd", "iemocap", "keti"] | None = None
+    cuts: Cuts = Cuts()
     audio: Audio = Audio()
     egg: Egg = Egg()
     ema: Ema = Ema()
     checks: Policy = Policy()
+
+    @property
+    def id_fields(self) -> set[str]:
+        """What a file's own name must hold to tell its id."""
+        return set(PLACEHOLDER.findall(self.id)) - set(FOLDER_FIELDS)
 
     @property
     def ids_from_folders(self) -> bool:
@@ -108,12 +125,15 @@ class Layout(Settings):
     def _consistent(self) -> Self:
         if not (self.files.audio or self.files.ema):
             raise ValueError("[files] needs a pattern for audio or for ema")
-        needed = set(PLACEHOLDER.findall(self.id)) - set(FOLDER_FIELDS)
+        if bool(self.reader) != bool(self.files.notes):
+            raise ValueError("reader and files.notes go together")
+        needed = self.id_fields
         known = set(FOLDER_FIELDS)
-        for stream in ("audio", "ema", "egg", "video"):
+        for stream in ("audio", "ema", "egg", "video", "tiers"):
             for pattern in self.patterns(stream):
                 known |= (held := set(PLACEHOLDER.findall(pattern)))
-                if needed - held and not (stream == "egg" and self.egg.pair == "sound"):
+                by_sound = stream == "video" or (stream == "egg" and self.egg.pair == "sound")
+                if needed - held and not by_sound:
                     lacking = listing(f"{{{name}}}" for name in sorted(needed - held))
                     raise ValueError(
                         f"the {stream} pattern {pattern!r} lacks {lacking}, for the id"
@@ -121,7 +141,10 @@ class Layout(Settings):
         used = {name for text in self.labels.values() for name in PLACEHOLDER.findall(text)}
         if unknown := used - known - {"id"}:
             raise ValueError(f"[labels] uses {listing(sorted(unknown))}, which no pattern holds")
-        if taken := {*known, *self.labels} & set(RESERVED) | {"id"} & set(self.labels):
+        if unknown := self.lookup.keys() - known - self.labels.keys():
+            raise ValueError(f"[lookup] uses {listing(sorted(unknown))}, which no pattern holds")
+        labels = {*self.labels, *(name for table in self.lookup.values() for name in table)}
+        if taken := {*known, *labels, self.cuts.label} & set(RESERVED) | {"id"} & labels:
             raise ValueError(f"{listing(sorted(taken))} cannot be the name of a field or label")
         for name, form in self.fields.items():
             try:

@@ -9,12 +9,22 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import pandas as pd
 
+from corpuskit.dataset import ratings, tiers
 from corpuskit.formats.sweep import numbered
 from corpuskit.ingest.checks import comparative
 from corpuskit.ingest.take import Screened
 from corpuskit.store.tables import frame
 
-TABLES = ("utterances", "streams", "recordings", "videos", "sittings", "findings")
+TABLES = (
+    "utterances",
+    "streams",
+    "recordings",
+    "videos",
+    "sittings",
+    "findings",
+    "tiers",
+    "ratings",
+)
 
 Tables = dict[str, pd.DataFrame]
 
@@ -48,7 +58,12 @@ def merge(
         for id, finding in check(whole)
     ]
     findings = pd.concat([findings, frame("findings", compared)])
+    labelled = {
+        name: combined(stored[name], new[name]) if len(new[name]) else stored[name]
+        for name, combined in (("tiers", tiers.with_ingested), ("ratings", ratings.with_ingested))
+    }
     return {
+        **labelled,
         "utterances": utterances,
         "streams": _with_polarity(streams, placed["sitting"].map(sittings["audio_inverted"])),
         "recordings": united("recordings"),

@@ -95,15 +95,17 @@ def _rows(
     loose: dict[str, list[Take]] = defaultdict(list)
     for take in takes:
         names = {take.id, *(one.name for one in take.files.values())}
+        names |= {one.name.rpartition(".")[0] for one in take.files.values()}
         names = names if sheet.by == "id" else {take.labels.get(sheet.by) or take.id}
         for index, spellings in ((exact, names), (loose, set(map(loose_key, names)))):
             for spelling in spellings:
                 index[spelling].append(take)
-    rows = []
+    rows, folder = [], file.name.rpartition("/")[0]
     first: dict[str, tuple[int, dict[str, str]]] = {}
     for row, cells in table.to_dict("index").items():
         key = cells.pop("")
-        targets = exact.get(key) or loose.get(loose_key(key), [])
+        path = "/".join(filter(None, [folder, key.replace("\\", "/").removeprefix("./")]))
+        targets = exact.get(key) or exact.get(path) or loose.get(loose_key(key), [])
         if sheet.by == "id" and len(targets) > 1:
             # Sweep numbers repeat between sittings; the row's own speaker or sitting may settle it.
             fitting = [

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import cache
 
-from corpuskit.formats import audio, ema, table, video
+from corpuskit.formats import audio, ema, table, tiers, video
 from corpuskit.ingest.layout import FOLDER_FIELDS, PLACEHOLDER, Layout
 
 _SUFFIXES = {
@@ -15,7 +16,12 @@ _SUFFIXES = {
     "egg": audio.SUFFIXES,
     "video": video.SUFFIXES,
     "sheet": table.SUFFIXES,
+    "notes": table.SUFFIXES,
+    "cuts": (*tiers.OWN_SUFFIXES, *table.SUFFIXES),
+    "tiers": tiers.OWN_SUFFIXES,
 }
+# Formats that a pattern takes only if it ends in their extension.
+_ON_REQUEST = {"audio": (".mat",), "egg": (".mat",), "tiers": tiers.SUFFIXES}
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,7 @@ class Hit:
     path: str
     """Relative to the source, with forward slashes."""
     kind: str
-    """A stream, "sheet" or "ignore"."""
+    """A key of the layout's ``[files]``, or "sheet"."""
     rank: tuple[int, int]
     """Of two files for one place, the lower rank is used: by pattern, then by extension."""
     folder: str
@@ -40,9 +46,10 @@ class Patterns:
         self._layout = layout
         self._source_name = source_name
         self._spelled = cache(self._spell)
+        self._looked_up = cache(self._look_up)
         written = [
             (kind, rank, pattern.replace("\\", "/").removeprefix("./"))
-            for kind in ("audio", "ema", "egg", "video", "sheet", "ignore")
+            for kind in (*_SUFFIXES, "ignore")
             for rank, pattern in enumerate(
                 layout.patterns(kind)
                 if kind != "sheet"
@@ -52,13 +59,14 @@ class Patterns:
             )
         ]
         # The most particular first, so that `*` takes only what no other pattern wants.
+        written.sort(key=lambda one: -len(PLACEHOLDER.sub("", one[2])))
         written.sort(key=lambda one: (one[0] != "ignore", -one[2].count("/"), one[2] == "*"))
         self._compiled = [
             (kind, rank, self._compile(kind, text), text) for kind, rank, text in written
         ]
 
     def match(self, path: str) -> list[Hit]:
-        """What a file is. It is two things only if audio and EGG share a pattern."""
+        """What a file is. It is several things only if those share a pattern."""
         hits: list[Hit] = []
         first = None
         for kind, rank, expression, text in self._compiled:
@@ -80,7 +88,17 @@ class Patterns:
         values["id"] = self.id(hits[0])
         for name, template in self._layout.labels.items():
             values[name] = self._fill(template, hits[0].folder, values)
+        for field in self._layout.lookup.keys() & values.keys():
+            values |= self._looked_up(field, codes.get(field) or values[field])
         return {name: value for name, value in values.items() if name not in FOLDER_FIELDS}
+
+    def _look_up(self, field: str, code: str) -> dict[str, str]:
+        """For each label, the first value whose list has the code."""
+        found = {}
+        for label, lists in self._layout.lookup[field].items():
+            if values := [value for value, members in lists.items() if _listed(code, members)]:
+                found[label] = values[0]
+        return found
 
     def meaning(self, field: str, code: str) -> str:
         """What a code stands for, if the field has a table of codes."""
@@ -115,6 +133,19 @@ class Patterns:
                 form = self._layout.fields.get(field[1], "[^/]+?")
                 choices = "|".join(map(re.escape, form)) if isinstance(form, dict) else form
                 parts.append(f"(?P<{field[1]}>{choices})")
-        if kind != "ignore" and not pattern.lower().endswith(_SUFFIXES[kind]):
+        if kind != "ignore" and not pattern.lower().endswith(
+            _SUFFIXES[kind] + _ON_REQUEST.get(kind, ())
+        ):
             parts.append(f"(?P<_suffix>{'|'.join(map(re.escape, _SUFFIXES[kind]))})")
         return re.compile("".join(parts), re.IGNORECASE | re.DOTALL)
+
+
+def _listed(code: str, members: str) -> bool:
+    """Whether a list such as "03, 10-12, pilot*" has a code."""
+    for member in map(str.strip, members.lower().split(",")):
+        if (ends := re.fullmatch(r"(\d+)(?:-(\d+))?", member)) and code.isdecimal():
+            if int(ends[1]) <= int(code) <= int(ends[2] or ends[1]):
+                return True
+        elif fnmatchcase(code.lower(), member):
+            return True
+    return False

@@ -10,13 +10,13 @@ import pandas as pd
 
 from corpuskit.files import digest
 from corpuskit.ingest.find import Found
-from corpuskit.ingest.pairing import pair_by_sound
-from corpuskit.ingest.take import Leftover, Take
+from corpuskit.ingest.pairing import pair_egg, pair_video
+from corpuskit.ingest.take import Leftover, SourceFile, Take
 from corpuskit.progress import progress
 from corpuskit.store.shard import Stored
 
 # Part of every signature: raise it when a check or the alignment changes, to screen again.
-_REVISION = 1
+_REVISION = 2
 _SHARD_BYTES = 40 << 20
 _SHARD_TAKES = 1000
 
@@ -24,7 +24,7 @@ _SHARD_TAKES = 1000
 def pending_takes(
     found: Found, stored: Mapping[str, pd.DataFrame], damaged: Collection[str] = ()
 ) -> tuple[list[Take], list[Leftover]]:
-    """The takes whose files, labels or layout differ from the corpus's, and unpaired EGG files.
+    """The takes whose files, labels or layout differ from the corpus's, and unpaired files.
 
     A take is also pending if one of its recordings is ``damaged`` in the corpus.
     """
@@ -38,7 +38,7 @@ def pending_takes(
     known = utterances[utterances["id"].isin([take.id for take in found.takes])]
     harmed = stored["streams"].loc[stored["streams"]["recording"].isin(damaged), "utterance"]
     signatures = set(known.loc[~known["id"].isin(harmed), "signature"].tolist())
-    leftovers = _pair_loose_egg(found, stored["streams"], settings, signatures)
+    leftovers = _pair_loose(found, stored, settings, signatures)
     for take in found.takes:
         take.signature = _signature(take, settings)
     pending = [take for take in found.takes if take.signature not in signatures]
@@ -49,32 +49,57 @@ def pending_takes(
 def _signature(take: Take, settings: str) -> str:
     files = sorted((stream, file.name, file.stamp) for stream, file in take.files.items())
     notes = [finding.message for finding in take.findings]
-    return digest(settings, repr((take.id, take.labels, files, notes)))
+    tiers = [(file.name, file.stamp) for file in take.tiers]
+    return digest(
+        settings, repr((take.id, take.labels, files, notes, take.cut, tiers, take.ratings))
+    )
 
 
-def _pair_loose_egg(
-    found: Found, streams: pd.DataFrame, settings: str, signatures: set[str]
+def _pair_loose(
+    found: Found, stored: Mapping[str, pd.DataFrame], settings: str, signatures: set[str]
 ) -> list[Leftover]:
     """Pair by sound, except for takes whose earlier pairing still stands."""
-    if not found.loose_egg:
+    loose = {"egg": found.loose["egg"], "video": _videos_to_search(found)}
+    files = {file.name: file for one in loose.values() for some in one.values() for file in some}
+    if not files:
         return []
-    earlier = streams[streams["stream"] == "egg"].set_index("utterance")
-    sources, aligned = earlier["source"].to_dict(), earlier["offset"].notna().to_dict()
-    files = {file.name: file for folder in found.loose_egg.values() for file in folder}
-    taken = set()
+    streams, durations = stored["streams"], stored["utterances"].set_index("id")["duration"]
+    earlier = streams[streams["offset"].notna() & streams["source"].isin(list(files))]
+    paired: dict[str, dict[str, SourceFile]] = defaultdict(dict)
+    stretches = {}
+    for row in earlier[earlier["stream"].isin(list(loose))].itertuples():
+        paired[row.utterance][row.stream] = files[row.source]
+        stretches[row.utterance, row.stream] = row.offset, row.offset + durations[row.utterance]
     for take in found.takes:
-        file = files.get(sources.get(take.id, "")) if aligned.get(take.id) else None
-        as_before = file and replace(take, files={**take.files, "egg": file})
-        if file and as_before and _signature(as_before, settings) in signatures:
-            take.files["egg"] = file
-            taken.add(file.name)
+        as_before = replace(take, files=paired[take.id] | take.files)
+        if _signature(as_before, settings) in signatures:
+            take.files = as_before.files
     leftovers = []
-    with progress("Pairing EGG files", sum("egg" not in t.files for t in found.takes)) as advance:
-        # A sitting's own files first, then those that lie above several sittings.
-        for folder in sorted(found.loose_egg, key=len, reverse=True):
-            takes = [one for one in found.takes if one.is_under(folder) and "egg" not in one.files]
-            leftovers += pair_by_sound(takes, found.loose_egg[folder], taken, found.layout, advance)
+    for stream, pair, title in (("egg", pair_egg, "EGG files"), ("video", pair_video, "videos")):
+        taken: dict[str, list[tuple[float, float]]] = {}
+        for take in (take for take in found.takes if stream in take.files):
+            stretch = stretches.get((take.id, stream), (0.0, 0.0))
+            taken.setdefault(take.files[stream].name, []).append(stretch)
+        lacking = [take for take in found.takes if stream not in take.files and loose[stream]]
+        with progress(f"Pairing {title}", len(lacking)) as advance:
+            # A sitting's own files first, then those that lie above several sittings.
+            for folder in sorted(loose[stream], key=len, reverse=True):
+                takes = [one for one in lacking if one.is_under(folder) and stream not in one.files]
+                leftovers += pair(takes, loose[stream][folder], taken, found.layout, advance)
     return leftovers
+
+
+def _videos_to_search(found: Found) -> dict[str, list[SourceFile]]:
+    """A camera's C0001.MP4 is paired with sweep 1 by its number, but may hold all the sweeps."""
+    videos = {folder: list(files) for folder, files in found.loose["video"].items()}
+    by_folder: dict[str, list[Take]] = defaultdict(list)
+    for take in found.takes:
+        by_folder[take.folder].append(take)
+    for folder, takes in by_folder.items():
+        named = [take for take in takes if "video" in take.files]
+        if named and 2 * len(named) <= len(takes):
+            videos.setdefault(folder, []).extend(dict.fromkeys(t.files["video"] for t in named))
+    return videos
 
 
 def _recall(takes: dict[str, Take], stored: Mapping[str, pd.DataFrame]) -> None:
@@ -95,10 +120,11 @@ def _recall(takes: dict[str, Take], stored: Mapping[str, pd.DataFrame]) -> None:
 
 
 def divide(takes: list[Take]) -> list[list[Take]]:
-    """Groups of about a shard's size. Takes that share an EGG file stay together."""
+    """Groups of about a shard's size. Takes that share a file stay together."""
     sharing: dict[str, list[Take]] = defaultdict(list)
     for take in takes:
-        sharing[take.files["egg"].name if take.egg_window else take.id].append(take)
+        shared = take.files["egg"] if take.egg_window and not take.cut else None
+        sharing[(shared or next(iter(take.files.values()))).name].append(take)
     groups: list[list[Take]] = []
     size = _SHARD_BYTES
     for together in sharing.values():

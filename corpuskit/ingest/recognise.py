@@ -2,43 +2,96 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from os import PathLike
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
-from corpuskit.errors import UsageError, listing
+from corpuskit.dataset.vocabulary import ID_COLUMNS
+from corpuskit.errors import FileError, UnrecognisedError, listing
+from corpuskit.formats import audio, table
+from corpuskit.formats.cells import loose_key, plain
+from corpuskit.ingest.corpora import keti
+from corpuskit.ingest.draft import draft_layout
 from corpuskit.ingest.layout import ANCHORS, Layout, built_in, load_layout
 from corpuskit.ingest.patterns import Hit, Patterns
+from corpuskit.ingest.take import SourceFile
 from corpuskit.ingest.walk import storable
+from corpuskit.store.location import corpus_name
 
 _SURE_FIT = 50
+_SAMPLE = 700
+# These take any sound file, so only a table among the files can speak for them.
+_BY_TABLE = ("keti", "plain")
+_MOST_TABLES = 20
+_DESCRIBED = 0.6
 
 
 def recognise(
-    root: Path, names: Collection[str], given: str | PathLike[str] | None, earlier: Sequence[Layout]
+    root: Path,
+    files: Mapping[str, SourceFile],
+    given: str | PathLike[str] | None,
+    earlier: Sequence[Layout],
 ) -> tuple[Layout, Patterns, list[Hit]]:
     """The given layout; else the best of the earlier ones; else the best built-in one."""
-    rounds = [[load_layout(given)]] if given else [earlier, [*map(load_layout, built_in())]]
-    for layouts in filter(None, rounds):
-        candidates = [(one, Patterns(one, storable(root.name))) for one in layouts]
+    names, source = list(files), storable(root.name)
+    if given:
+        rounds = [[_plain(source, files) if given == "plain" else load_layout(given)]]
+    else:
+        rounds = [[*earlier], [load_layout(name) for name in built_in() if name not in _BY_TABLE]]
+    for layouts in chain(rounds, _by_table(source, files) if not given else []):
+        candidates = [(one, Patterns(one, source)) for one in layouts]
         # In a large folder, some of the files are enough to tell layouts apart.
-        for sample, enough in ((list(names)[::7], _SURE_FIT), (names, 1)):
+        for sample, enough in (
+            (names[:: max(7, len(names) // _SAMPLE | 1)], _SURE_FIT),
+            (names, 1),
+        ):
             counts = [_fitting(*candidate, sample) for candidate in candidates]
-            if max(counts) >= enough:
+            if max(counts, default=0) >= enough:
                 layout, patterns = candidates[counts.index(max(counts))]
                 return layout, patterns, [hit for name in names for hit in patterns.match(name)]
-    wanted = "".join(
-        f"  {one.name}: {listing([*one.patterns('audio'), *one.patterns('ema')])}\n"
-        for layouts in rounds
-        for one in layouts
-    )
+    message = f"No recording in {root} fits a layout. It holds: {listing(names, 3)}."
+    for one in rounds[0]:
+        message += f"\nLooked for: {listing([*one.patterns('audio'), *one.patterns('ema')])}"
     if any(name.lower().endswith(".amp") for name in names):
-        wanted += "Its .amp files hold voltages: make .pos files with Carstens's CalcPos.\n"
-    raise UsageError(
-        f"No recording in {root} fits a layout. It holds: {listing(names, 3)}.\n"
-        f"Looked for:\n{wanted}"
-        "For other names, edit what `corpuskit layouts ag501` prints, and pass it as --layout."
-    )
+        message += "\nIts .amp files hold voltages: make .pos files with Carstens's CalcPos."
+    raise UnrecognisedError(message, None if given else draft_layout(source, files))
+
+
+def _sounds(files: Mapping[str, SourceFile]) -> list[str]:
+    return [name for name in files if name.lower().endswith(audio.SUFFIXES)]
+
+
+def _plain(source: str, files: Mapping[str, SourceFile]) -> Layout:
+    """Named after its folder. Where names repeat between folders, ids have the folder in them."""
+    paths = {PurePosixPath(name).with_suffix("") for name in _sounds(files)}
+    layout = load_layout("plain").model_copy(update={"name": corpus_name(source)})
+    if len({path.name.casefold() for path in paths}) == len(paths):
+        return layout
+    patterns = layout.files.model_copy(update={"audio": ["{name}"], "tiers": ["{name}"]})
+    return layout.model_copy(update={"id": "{folder}_{name}", "files": patterns})
+
+
+def _by_table(source: str, files: Mapping[str, SourceFile]) -> Iterator[list[Layout]]:
+    """KETI by its headings; or a plain folder, if its tables have a row for most sound files."""
+    if any(name.lower().endswith((".pos", ".ema", ".lar", ".egg")) for name in files):
+        return
+    sounds, described = _sounds(files), set()
+    stems = Counter(map(loose_key, sounds))
+    tables = [name for name in files if name.lower().endswith(table.SUFFIXES)]
+    for name in sorted(tables, key=lambda name: -files[name].size)[:_MOST_TABLES]:
+        with suppress(FileError):
+            rows = table.read_table(files[name].path, keys=(*keti.KEYS, *ID_COLUMNS))
+            if set(keti.KEYS) <= set(map(plain, rows)):
+                yield [load_layout("keti")]
+            if key := table.find_column(rows, ID_COLUMNS):
+                # A name that two files share, as a microphone's and an EGG's would, needs two rows.
+                said = Counter(map(loose_key, rows[key]))
+                described |= {stem for stem, count in stems.items() if said[stem] >= count}
+    if sum(stems[stem] for stem in described) >= _DESCRIBED * len(sounds):
+        yield [_plain(source, files)]
 
 
 def _fitting(layout: Layout, patterns: Patterns, names: Collection[str]) -> int:

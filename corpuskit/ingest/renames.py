@@ -8,45 +8,57 @@ from pathlib import Path
 import pandas as pd
 
 from corpuskit.ingest.find import Found
+from corpuskit.ingest.merge import Tables
 from corpuskit.store.tables import LABEL_PREFIX
 from corpuskit.store.writer import Writer
 
 
 def find_renames(streams: pd.DataFrame, found: Found) -> dict[str, str]:
-    """New ids by old ones. An old id goes only if a new one holds all of its recordings."""
+    """New ids by old ones. An old id goes only if a new one holds all of its recordings.
+
+    If that one is another part of them, the take was cut anew: the old id then maps to itself,
+    and goes without an heir.
+    """
+    current = {take.id for take in found.takes}
+    if streams["utterance"].isin(current).all():
+        return {}
     shared = streams["recording"].duplicated(keep=False) & (streams["stream"] != "egg")
     rows = streams[streams["utterance"].isin(streams.loc[shared, "utterance"])]
-    current = {take.id for take in found.takes}
     held: dict[str, dict[str, Path]] = defaultdict(dict)
     holders: dict[str, list[str]] = defaultdict(list)
-    roots = {}
-    for row in rows.itertuples():
+    roots, cuts = {}, {}
+    for row in rows.fillna({"cut": ""}).itertuples():
         held[row.utterance][row.recording] = Path(row.root, row.source)
-        roots[row.utterance] = Path(row.root)
+        roots[row.utterance], cuts[row.utterance] = Path(row.root), row.cut
         if row.utterance in current:
             holders[row.recording].append(row.utterance)
     renames = {}
     for old in sorted(held.keys() - current):
         # A folder elsewhere may only be unplugged, and its ids may be the only source of labels.
         in_sight = roots[old].is_relative_to(found.root) or found.root.is_relative_to(roots[old])
-        for new in holders[next(iter(held[old]))]:
+        for new in sorted(holders[next(iter(held[old]))], key=lambda new: cuts[new] != cuts[old]):
             if held[old].keys() <= held[new].keys() and all(
                 path == held[new][recording]
                 or ((in_sight or found.layout.ids_from_folders) and not path.exists())
                 for recording, path in held[old].items()
             ):
-                renames[old] = new
+                renames[old] = new if cuts[new] == cuts[old] else old
                 break
     return renames
 
 
-def carried_over(writer: Writer, renames: dict[str, str]) -> dict[str, pd.DataFrame]:
-    """The labels, ratings and overrides, under the new ids."""
+def carried_over(writer: Writer, after: Tables, renames: dict[str, str]) -> Tables:
+    """All that people have added, under the new ids."""
     tables = {}
-    for name in writer.manifest.tables if renames else ():
-        if name in ("overrides", "ratings", "verdicts"):
-            table = writer.table(name)
-            tables[name] = table.assign(utterance=table["utterance"].replace(renames))
+    for name in {*writer.manifest.tables, *after} if renames else ():
+        if name in ("overrides", "ratings", "verdicts", "tiers", "splits"):
+            table = after[name] if name in after else writer.table(name)
+            if name == "tiers":  # The new id has read the source folder's for itself.
+                read = set(table.loc[table["source"].notna(), "utterance"])
+                twice = [old for old, new in renames.items() if new in read]
+                table = table[table["source"].isna() | ~table["utterance"].isin(twice)]
+            table = table.assign(utterance=table["utterance"].replace(renames))
+            tables[name] = table.drop_duplicates() if name == "ratings" else table
         elif name.startswith(LABEL_PREFIX):
             table = writer.table(name)
             moved = table.assign(key=table["key"].replace(renames))

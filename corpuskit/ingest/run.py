@@ -13,6 +13,7 @@ import pandas as pd
 
 from corpuskit.dataset.catalog import FINDING_COLUMNS
 from corpuskit.dataset.corpus import Corpus
+from corpuskit.dataset.preparation import preparations_of
 from corpuskit.errors import UsageError
 from corpuskit.ingest import sources
 from corpuskit.ingest.find import Found, find
@@ -111,7 +112,10 @@ def ingest_folder(
         if not replace:
             sources.refuse_namesakes(before, found, takes)
             sources.refuse_lost_sheet(writer.table("sources"), found)
-        parts = _screen(found, takes, workers, Target(writer.folder, writer.scratch, damaged))
+        long = before["recordings"].query("frames > 60 * rate")["recording"]
+        prepared = preparations_of(writer.table("preparations"))
+        target = Target(writer.folder, writer.scratch, damaged, frozenset(long), prepared)
+        parts = _screen(found, takes, workers, target)
         after = _store(writer, found, before, parts, problems)
         if renames := find_renames(after["streams"], found):
             after = merge(after, Screened(), renames)
@@ -119,7 +123,7 @@ def ingest_folder(
             after["recordings"] = retire(writer, after, shards)
         earlier, leftovers = writer.table("leftovers"), _leftovers(found, problems)
         after["leftovers"] = pd.concat([earlier[earlier["root"] != found.root_name], leftovers])
-        _commit(writer, found, after | carried_over(writer, renames), finished=True)
+        _commit(writer, found, after | carried_over(writer, after, renames), finished=True)
         corpus = Corpus(writer.folder, writer.manifest)
     ids = [take.id for take in takes if take.earlier]
     old, new = _contents(before, ids), _contents(after, ids)

@@ -4,27 +4,29 @@ from __future__ import annotations
 
 import json
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
+from corpuskit.dataset.preparation import Preparation
 from corpuskit.errors import FileError, MissingExtraError
 from corpuskit.files import read_ahead
-from corpuskit.formats.audio import read_audio
-from corpuskit.formats.ema import read_sweep
-from corpuskit.formats.sweep import Sweep, numbered
+from corpuskit.formats.blocks import LONG_BYTES
+from corpuskit.formats.tiers import read_spans
 from corpuskit.formats.video import read_video
-from corpuskit.ingest.channels import audio_channel, examine, split_channels
-from corpuskit.ingest.checks import audio, egg, ema
 from corpuskit.ingest.checks.finding import Finding, error_if
 from corpuskit.ingest.checks.lengths import unequal_lengths
+from corpuskit.ingest.clocks import Clocks
 from corpuskit.ingest.layout import Layout
+from corpuskit.ingest.recordings import WHOLE_S, read_recording
+from corpuskit.ingest.screen_ema import screen_ema, sweep_of
+from corpuskit.ingest.screen_sound import SoundScreening
+from corpuskit.ingest.screen_tiers import add_tiers
 from corpuskit.ingest.take import Leftover, Row, Screened, SourceFile, Take
 from corpuskit.ingest.walk import storable
-from corpuskit.signals.egg import closing_skew
-from corpuskit.signals.levels import levels
-from corpuskit.signals.sound import Sound
 from corpuskit.store.shard import Recording, write_shard
 from corpuskit.timebase import Clock
 
@@ -37,6 +39,9 @@ class Target:
     scratch: Path
     damaged: frozenset[str]
     """Recordings that the corpus lists, but that must be stored again."""
+    long: frozenset[str] = frozenset()
+    """Stored recordings that are long enough to be shared with later takes."""
+    preparations: Mapping[str, Preparation] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -53,59 +58,59 @@ def screen(job: Job) -> Screened:
     """Do one job."""
     # Once a large block is freed, glibc keeps its heap between takes: 100 fewer page faults each.
     np.empty(31 << 20, np.uint8)
+    files = {file for take in job.takes for name, file in take.files.items() if name != "video"}
+    read_ahead(sorted(file.location for file in files if file.size < LONG_BYTES))
+    shared = _Shared(job)
     for take in job.takes:
-        read_ahead(file.location for stream, file in take.files.items() if stream != "video")
-    out = Screened()
-    files: dict[str, Recording] = {}
-    for take in job.takes:
-        _Screening(job, take, files, out).run()
+        _Screening(job, take, shared).run()
     if job.target:
         stored = {row["recording"] for take in job.takes for row, _ in take.earlier.values()}
-        stored -= job.target.damaged
-        new = {one.hash: one for one in files.values() if one.hash not in stored}
-        out.add("recordings", *map(vars, write_shard(new.values(), job.target.scratch)))
-    return out
+        stored = (stored | job.target.long) - job.target.damaged
+        used = {row["recording"] for row in shared.out.rows.get("streams", ())} - stored
+        new = {one.hash: one for one in shared.recordings.values() if one.hash in used}
+        shared.out.add("recordings", *map(vars, write_shard(new.values(), job.target.scratch)))
+    return shared.out
 
 
-def read_recording(stream: str, file: SourceFile, layout: Layout) -> Recording:
-    """Read a file of audio, EGG or EMA."""
-    if stream == "ema":
-        sweep = read_sweep(file.path, rate=layout.ema.rate)
-        return Recording(
-            stream, sweep.values, sweep.rate, " ".join(sweep.columns), json.dumps(sweep.header)
-        )
-    samples, rate = read_audio(file.path)
-    if stream == "audio" and (layout.audio.channel or 1) > samples.shape[1]:
-        cause = f"the layout says channel {layout.audio.channel}, but it has {samples.shape[1]}."
-        raise FileError(file.path, cause)
-    return Recording(stream, samples, float(rate))
+class _Shared:
+    """What the takes of one job read or work out once between them."""
+
+    def __init__(self, job: Job) -> None:
+        self.out = Screened()
+        self.recordings: dict[tuple[str, str], Recording] = {}
+        self.clocks = Clocks(job.layout, job.takes)
+        self.video = cache(read_video)
+        self.spans = cache(lambda file: read_spans(file.path))
 
 
 class _Screening:
     """One take. A stream whose file is gone or unreadable keeps what the corpus already holds."""
 
-    def __init__(self, job: Job, take: Take, files: dict[str, Recording], out: Screened) -> None:
-        self.job, self.take, self.files, self.out = job, take, files, out
+    def __init__(self, job: Job, take: Take, shared: _Shared) -> None:
+        self.job, self.take, self.shared, self.out = job, take, shared, shared.out
         self.layout, self.policy = job.layout, job.layout.checks
         self.findings = list(take.findings)
         self.rows: dict[str, Row] = {}
         self.spans: dict[str, tuple[float, float]] = {}
+        self.origin, self.end = take.cut or (0.0, math.inf)
+        """Where the utterance lies in its files, in seconds."""
 
     def run(self) -> None:
         sound, device, sweep = (self._recording(stream) for stream in ("audio", "egg", "ema"))
-        one_file = bool(
-            sound and device and sound.hash == device.hash and sound.samples.shape[1] > 1
-        )
-        mic = self._audio(sound, with_egg=one_file) if sound else None
-        if device:
-            self._egg(device, mic, same_clock=one_file or self.layout.egg.same_clock)
-        sensors = self._ema(sweep) if sweep else None
-        if not self.rows:
+        if not self.rows or not self._place(sound, sweep, device):
             return
-        self._video()
+        duration = self.end - self.origin
+        sounds = SoundScreening(self.take, self.layout, self.shared.clocks, self.rows, self.origin)
+        self.findings += sounds.run(sound, device)
+        self.spans |= sounds.spans
+        sensors = self._ema(sweep) if sweep else None
+        self._video(sound)
         self.findings += unequal_lengths(self.spans, self.policy)
-        lengths = [self.spans[name][1] for name in ("audio", "ema") if name in self.spans]
-        duration = lengths[0] if lengths or not device else len(device.samples) / device.rate
+        audio = self.rows.get("audio")
+        heard = "@".join(filter(None, [audio["recording"], audio["cut"]])) if audio else ""
+        if self.take.tiers:
+            span = self.origin, self.end
+            self.findings += add_tiers(self.take, self.shared.spans, span, heard, self.out)
         # No signature while a file is unreadable, so that the next ingest tries it again.
         whole = all(finding.check != "unreadable" for finding in self.findings)
         id, signature = self.take.id, self.take.signature if whole else ""
@@ -121,6 +126,8 @@ class _Screening:
         self.out.add(
             "findings", *({**vars(one), "utterance": id, "comparative": False} for one in found)
         )
+        about = {"utterance": id, "recording": heard, "counted": True}
+        self.out.add("ratings", *(rating | about for rating in self.take.ratings))
         sitting = {
             "sitting": self.take.sitting,
             "layout": self.layout.name,
@@ -133,32 +140,28 @@ class _Screening:
 
     def _recording(self, stream: str) -> Recording | None:
         if file := self.take.files.get(stream):
+            # One sound file can be the audio and the EGG; a .mat file holds each apart.
+            key = file.name, stream if file.name.lower().endswith(".mat") else ""
             try:
-                if file.name not in self.files:
-                    self.files[file.name] = read_recording(stream, file, self.layout)
-                recording = self.files[file.name]
-                window = self.take.egg_window if stream == "egg" else None
-                span = (
-                    Clock(recording.rate).cut(*window, range(len(recording.samples)))
-                    if window
-                    else range(len(recording.samples))
-                )
-                self._row(stream, recording.hash, span, self.job.root, file.name)
+                recording = self.shared.recordings.get(key)
+                recording = recording or read_recording(stream, file, self.layout)
+                self._row(stream, recording.hash, range(len(recording.samples)), file.name)
+                self.shared.recordings[key] = recording
                 return recording
             except FileError as error:
                 self._unreadable(stream, file, error.cause)
         row, stored = self.take.earlier.get(stream, ({}, None))
         if stored is None or self.job.target is None:
             return None
-        self._row(
-            stream, stored.recording, range(row["start"], row["stop"]), row["root"], row["source"]
-        )
-        samples = stored.read(self.job.target.corpus, range(stored.frames))
-        return Recording(stream, samples, stored.rate, stored.columns, stored.header)
+        span = range(stored.frames) if self.take.cut else range(row["start"], row["stop"])
+        self._row(stream, stored.recording, span, row["source"], row["root"])
+        return stored.opened(self.job.target.corpus, stream)
 
-    def _row(self, stream: str, recording: str, span: range, root: str, source: str) -> None:
+    def _row(self, stream: str, recording: str, span: range, source: str, root: str = "") -> None:
         place = {"recording": recording, "start": span.start, "stop": span.stop, "channel": 1}
-        self.rows[stream] = {**place, "root": root, "source": source, "offset": 0.0, "drift": 0.0}
+        cut = "{:.4f}-{:.4f}".format(*self.take.cut) if self.take.cut else None
+        about = {"root": root or self.job.root, "source": source, "cut": cut}
+        self.rows[stream] = {**place, **about, "offset": 0.0, "drift": 0.0}
 
     def _unreadable(self, stream: str, file: SourceFile, cause: str) -> None:
         self.out.unreadable.append(Leftover(file.name, cause, unreadable=True))
@@ -166,73 +169,72 @@ class _Screening:
         message = f"{file.name}: {cause}" + " The recording that was stored earlier is kept." * kept
         self.findings.append(Finding(stream, "unreadable", error_if(not kept), message))
 
-    def _audio(self, recording: Recording, *, with_egg: bool) -> Sound:
-        channels = split_channels(recording.samples, recording.rate)
-        index = min(
-            audio_channel(channels, self.layout.audio.channel, with_egg=with_egg), len(channels) - 1
-        )
-        mic = channels[index]
-        level = levels(mic.samples)
-        self.findings += (one for check in audio.CHECKS for one in check(mic, level, self.policy))
-        self.rows["audio"]["channel"] = index + 1
-        self.spans["audio"] = (0.0, mic.duration)
-        return mic
-
-    def _egg(self, recording: Recording, mic: Sound | None, *, same_clock: bool) -> None:
-        row = self.rows["egg"]
-        channels = split_channels(recording.samples[row["start"] : row["stop"]], recording.rate)
-        device = examine(mic, channels, self.layout.egg.channel, same_clock=same_clock)
-        self.findings += (one for check in egg.CHECKS for one in check(device, self.policy))
-        found, origin = device.match, row["start"] / recording.rate
-        live = found.ok and not device.absence
-        row |= {
-            "channel": device.channel + 1,
-            "lone_egg": len(channels) == 1,
-            "offset": origin + found.offset,
-            "upright_offset": origin + found.upright_offset,
-            "inverted_offset": origin + found.inverted_offset,
-            "drift": found.drift,
-            "confidence": found.confidence,
-            "polarity": found.polarity if live and not device.by_egg else math.nan,
-            "egg_skew": closing_skew(device.sound) if live else math.nan,
-            "egg_voicing": device.voicing if live else math.nan,
-        }
-        if found.ok:
-            clock = Clock(recording.rate, row["offset"], found.drift)
-            self.spans["egg"] = (clock.time(row["start"]), clock.time(row["stop"]))
+    def _place(self, *recordings: Recording | None) -> bool:
+        """Settle the utterance's span on whole samples of its first recording. False if empty."""
+        first = next(one for one in recordings if one)
+        clock = sweep_of(first, range(0)).clock() if first.columns else Clock(first.rate)
+        span = clock.cut(self.origin, self.end, range(len(first.samples)))
+        if not span:
+            cause = f"it starts at {self.origin:g} s, after the recording's end."
+            self.out.unreadable.append(Leftover(self.take.id, cause, unreadable=True))
+            return False
+        self.origin = clock.time(span.start) if self.take.cut else 0.0
+        self.end = clock.time(span.stop)
+        if first is recordings[0]:
+            self.rows["audio"] |= {"start": span.start, "stop": span.stop, "offset": self.origin}
+        return True
 
     def _ema(self, recording: Recording) -> dict[str, int]:
         """Returns the sensors, if the layout or the format names them."""
-        sweep = Sweep(
-            recording.samples,
-            recording.rate,
-            tuple(recording.columns.split()),
-            json.loads(recording.header),
-        )
-        named = self.layout.ema.sensors_of(self.take.sitting) or sweep.sensors
-        live = sweep.live_channels()
-        tracks = ema.Tracks(sweep, named or numbered(live), self.layout.ema.reference)
-        self.findings += (one for check in ema.CHECKS for one in check(tracks, self.policy))
+        about, span = sweep_of(recording, range(0)), range(len(recording.samples))
+        clock = about.clock(self.origin)
+        if self.take.cut and not (span := clock.cut(0, self.end - self.origin, span)):
+            del self.rows["ema"]
+            return {}
+        named = self.layout.ema.sensors_of(self.take.sitting) or about.sensors
+        prepared = self.job.target.preparations.get(self.take.sitting) if self.job.target else None
+        found = screen_ema(recording, span, named, self.layout.ema.reference, self.policy, prepared)
+        self.findings += found.findings
         self.rows["ema"] |= {
-            "live_channels": " ".join(map(str, live)),
-            "erms_mm": tracks.worst_erms_mm,
+            "start": span.start,
+            "stop": span.stop,
+            "offset": clock.offset,
+            "drift": clock.drift,
+            "live_channels": " ".join(map(str, found.live_channels)),
+            "erms_mm": found.erms_mm,
         }
-        self.spans["ema"] = (0.0, len(sweep.values) / sweep.rate)
+        self.spans["ema"] = (clock.time(span.start), clock.time(span.stop))
         return named
 
-    def _video(self) -> None:
+    def _video(self, sound: Recording | None) -> None:
         if file := self.take.files.get("video"):
             try:
-                about = dict(vars(read_video(file.path)))
+                about = dict(vars(self.shared.video(file.path)))
+                clock = Clock(about["frame_rate"], *self._video_clock(file, sound))
             except (FileError, MissingExtraError) as error:
                 self._unreadable("video", file, getattr(error, "cause", str(error)))
             else:
-                hash = about.pop("hash")
+                hash, span = about.pop("hash"), range(about["frame_count"])
                 self.out.add(
                     "videos", {**about, "recording": hash, "path": storable(str(file.path))}
                 )
-                self._row("video", hash, range(about["frame_count"]), self.job.root, file.name)
-                self.spans["video"] = (0.0, about["frame_count"] / about["frame_rate"])
+                self.spans["video"] = (clock.time(0), clock.time(span.stop))
+                if self.take.cut or clock.offset:
+                    span = clock.cut(0, self.end - self.origin, span)
+                self._row("video", hash, span, file.name)
+                self.rows["video"] |= {"offset": clock.offset, "drift": clock.drift}
                 return
         if "video" in self.take.earlier:
             self.rows["video"] = self.take.earlier["video"][0]
+
+    def _video_clock(self, file: SourceFile, sound: Recording | None) -> tuple[float, float]:
+        """By its sound. Without that, it is taken to start with the microphone's file."""
+        if self.take.video_clock and self.end - self.origin <= WHOLE_S:
+            return self.take.video_clock
+        found = self.shared.clocks.video(sound, file.path) if sound else None
+        if found and found.ok:
+            return found.offset + self.origin * (1 + found.drift), found.drift
+        if found:
+            message = "Its sound does not match, so it is taken to start with the microphone."
+            self.findings.append(Finding("video", "video_unplaced", "warning", message))
+        return self.take.video_clock or (self.origin, 0.0)

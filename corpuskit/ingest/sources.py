@@ -11,10 +11,11 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 from pydantic import ValidationError
 
+from corpuskit.dataset.catalog import Catalog
 from corpuskit.errors import FileError, UsageError
 from corpuskit.ingest.find import Found
 from corpuskit.ingest.layout import Layout, built_in, load_layout
-from corpuskit.ingest.screen import read_recording
+from corpuskit.ingest.recordings import read_recording
 from corpuskit.ingest.take import Take
 from corpuskit.ingest.walk import storable
 from corpuskit.store.manifest import has_manifest, read_manifest
@@ -28,8 +29,22 @@ def earlier_layouts(corpus: Path, source: Path) -> list[Layout]:
     table = read_table(corpus, read_manifest(corpus), "sources")
     own = table[table["root"] == storable(str(source))]
     texts = (own if len(own) else table)["layout"].dropna()[::-1].unique()
+    return [_parsed(corpus, text) for text in texts]
+
+
+def layout_of(catalog: Catalog, id: str) -> Layout:
+    """The layout that an utterance was ingested with."""
+    streams, sources = catalog.table("streams"), catalog.table("sources")
+    roots = streams.loc[streams["utterance"] == id, "root"]
+    for text in sources.loc[sources["root"].isin(roots), "layout"].dropna():
+        return _parsed(catalog.folder, text)
+    name = catalog.sittings.at[catalog.utterances.at[id, "sitting"], "layout"]
+    return load_layout(name if name in built_in() else "plain")
+
+
+def _parsed(corpus: Path, text: str) -> Layout:
     try:
-        return [Layout.model_validate_json(text) for text in texts]
+        return Layout.model_validate_json(text)
     except ValidationError as error:
         raise UsageError(f"The layout stored in {corpus} cannot be read. Pass --layout.") from error
 

@@ -48,6 +48,12 @@ class Take:
     findings: list[Finding] = field(default_factory=list)
     egg_window: tuple[float, float] | None = None
     """Its part, in seconds, of an EGG file that holds other utterances too."""
+    video_clock: tuple[float, float] | None = None
+    """Its offset and drift in a video that was paired by its sound."""
+    cut: tuple[float, float] | None = None
+    """Its part, in seconds, of a long take."""
+    tiers: list[SourceFile] = field(default_factory=list)
+    ratings: list[Row] = field(default_factory=list)
     earlier: dict[str, tuple[Row, Stored | None]] = field(default_factory=dict)
     """What the corpus already holds under this id, by stream."""
     signature: str = ""

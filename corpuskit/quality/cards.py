@@ -23,6 +23,7 @@ from corpuskit.report.figures import data_url
 _CARDS_PER_JOB = 30
 _SOUND_RATE = 16_000
 _LONGEST_SOUND_S = 60
+_LONGEST_DRAWN_S = 600
 _MOST_PICTURES = 3
 
 
@@ -39,7 +40,8 @@ class Card:
 def drawable(corpus: Corpus) -> pd.DataFrame:
     """The findings that have a plot, errors first."""
     findings = corpus.catalog.findings
-    own = findings["utterance"].isin(corpus.utterances.index) & findings["check"].isin(list(DRAWN))
+    short = corpus.utterances.index[corpus.utterances["duration"] <= _LONGEST_DRAWN_S]
+    own = findings["utterance"].isin(short) & findings["check"].isin(list(DRAWN))
     return findings[own].sort_values("severity", kind="stable")
 
 

@@ -10,6 +10,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from corpuskit.dataset.palate import draw_palate
 from corpuskit.dataset.utterance import Utterance
 from corpuskit.formats.sweep import held_positions
 from corpuskit.report.figures import FAULT, INK, MUTED, SENSOR_COLOURS, picture, styled, waveform
@@ -42,6 +43,7 @@ def _sensors(utt: Utterance, finding: Any) -> Figure:
     ema = utt.ema
     figure, ((side, course),) = _canvas(2.9, 1, [1, 1.25])
     position = held_positions(ema).values
+    draw_palate(side, utt)
     names, time = ema["sensor"].values.tolist(), ema["time"].values
     for i, name in enumerate(names):
         track, faulty = position[:, i], name == finding.sensor

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,9 +13,11 @@ from corpuskit.errors import UsageError
 from corpuskit.signals.alignment import Alignment
 from corpuskit.signals.correlation import Closeup, closeup, search
 from corpuskit.signals.samples import to_float
-from corpuskit.signals.sound import FRAME_S, Sound
+from corpuskit.signals.scan import Probe, scan
+from corpuskit.signals.sound import Sound
+from corpuskit.signals.track import Source, loud_pieces
 
-__all__ = ["Match", "align", "match"]
+__all__ = ["Match", "align", "match", "near"]
 
 # One sentence spoken twice scores up to about 5.5; a microphone across a room over 10.
 _NEEDED_SCORE = 8.0
@@ -24,7 +26,7 @@ _EQUAL_RIVAL = 0.9
 _CLEAR_POLARITY = 0.35
 _DRIFT_FROM_S = 8.0
 _MOST_DRIFT = 1e-3
-_MOST_PIECES = 12
+_ONE_PIECE_UP_TO_S = 60.0
 _SMALLEST_SLIP_S = 2e-5
 _LARGEST_MISFIT_S = 1e-3
 _LOWEST_RATE = 4000
@@ -48,6 +50,11 @@ class Match:
     @property
     def offset(self) -> float:
         return self.upright_offset if self.polarity >= 0 else self.inverted_offset
+
+    def later(self, seconds: float) -> Match:
+        """With both offsets that much greater."""
+        upright, inverted = self.upright_offset + seconds, self.inverted_offset + seconds
+        return replace(self, upright_offset=upright, inverted_offset=inverted)
 
 
 @dataclass(frozen=True)
@@ -84,20 +91,36 @@ def _sound(name: str, signal: ArrayLike, rate: float) -> Sound:
     return Sound(scaled, rate)
 
 
-def match(mic: Sound, other: Sound) -> Match:
+def match(mic: Source, other: Source) -> Match:
     """Align two sounds."""
-    if min(mic.duration, other.duration) < _DRIFT_FROM_S:
+    short = min(mic.duration, other.duration) < _DRIFT_FROM_S
+    if short and isinstance(mic, Sound) and isinstance(other, Sound):
         return _locate(mic, other)
-    if mic.duration <= other.duration:
-        return _follow(mic, other)
-    back = _follow(other, mic)
-    pace = 1 + back.drift
-    return replace(
-        back,
-        upright_offset=-back.upright_offset / pace,
-        inverted_offset=-back.inverted_offset / pace,
-        drift=1 / pace - 1,
-    )
+    if mic.duration > other.duration:
+        back = match(other, mic)
+        pace = 1 + back.drift
+        upright, inverted = -back.upright_offset / pace, -back.inverted_offset / pace
+        return replace(back, upright_offset=upright, inverted_offset=inverted, drift=1 / pace - 1)
+    if short:
+        places = _places([mic.between(0, mic.duration)[0]], other)
+        return max((found for _, found in places), key=lambda one: one.confidence, default=Match())
+    return _follow(mic, other)
+
+
+def near(mic: Sound, other: Source, offset: float, slack: float = 1.0) -> Match:
+    """Align a sound with only the part of another in which it is expected."""
+    region, origin = other.between(offset - slack, offset + mic.duration + slack)
+    return match(mic, region).later(origin)
+
+
+def _places(sounds: list[Sound], other: Source) -> Iterator[tuple[int, Match]]:
+    """Wherever ``other`` holds one of the sounds: its place in the list, and its match."""
+    if isinstance(other, Sound):
+        tries = ((i, _locate(sound, other)) for i, sound in enumerate(sounds))
+    else:
+        leads = scan(dict(enumerate(map(Probe, sounds))), other)
+        tries = ((i, near(sounds[i], other, offset)) for i, offset in leads)
+    return (one for one in tries if one[1].ok)
 
 
 def _locate(mic: Sound, other: Sound) -> Match:
@@ -140,18 +163,22 @@ def _polarity(closeups: list[Closeup]) -> float:
     return (upright - inverted) / max(upright, inverted)
 
 
-def _follow(short: Sound, long: Sound) -> Match:
+def _follow(short: Source, long: Source) -> Match:
     """Locate pieces of the shorter sound in the longer, and fit one line through their lags."""
+    pieces = loud_pieces(short, min(4.0, short.duration / 4))
     located: list[_Piece] = []
-    for piece, start in _pieces(short):
-        region, origin = long, 0.0
-        if located:
-            slack = 0.25 + _MOST_DRIFT * abs(start - located[0].start)
-            expected = start + located[0].lag
-            region, origin = long.between(expected - slack, expected + piece.duration + slack)
-        found = _locate(piece, region)
-        if found.ok:
-            located.append(_Piece(piece, start, found.offset + origin - start, found.confidence))
+    # In an hour of one voice a piece can match by chance, but the other pieces will not follow.
+    for first, anchor in _places([piece for piece, _ in pieces], long):
+        lag, followed = anchor.offset - pieces[first][1], []
+        for i, (piece, start) in enumerate(pieces):
+            slack = 0.25 + _MOST_DRIFT * abs(start - pieces[first][1])
+            if (found := anchor if i == first else near(piece, long, start + lag, slack)).ok:
+                followed.append(_Piece(piece, start, found.offset - start, found.confidence))
+        overlap = min(short.duration, long.duration - lag) - max(0, -lag)
+        if len(followed) > len(located) and (len(followed) > 1 or overlap <= _ONE_PIECE_UP_TO_S):
+            located = followed
+        if len(located) > 2 or 2 * len(located) >= len(pieces):
+            break
     if not located:
         return Match()
     starts = np.array([piece.start for piece in located])
@@ -160,36 +187,24 @@ def _follow(short: Sound, long: Sound) -> Match:
     drift, offset = _line(middles, lags)
     if np.abs(drift * middles + offset - lags).max() > _LARGEST_MISFIT_S:
         return Match()  # Dropped samples or an edit: no single clock describes both parts.
+    regions = [long.between(p.start + p.lag - 0.1, p.start + p.lag + 4.2) for p in located]
+    origins = np.array([origin for _, origin in regions])
     # Drift smears each piece's peak. With it known and taken out, the peaks are sharp again.
     for _ in range(2):
-        looks = [closeup(p.sound, long, p.start * (1 + drift) + offset, drift) for p in located]
+        looks = [
+            closeup(p.sound, region, p.start * (1 + drift) + offset - origin, drift)
+            for p, (region, origin) in zip(located, regions, strict=True)
+        ]
         closeups = [look for look in looks if look]
         if len(closeups) < len(looks):
             return Match()
         polarity = _polarity(closeups)
         peaks = np.array([[look.upright.offset, look.inverted.offset] for look in closeups]).T
-        both = peaks - starts + drift * (middles - starts)
+        both = peaks + origins - starts + drift * (middles - starts)
         drift, offset = _line(middles, both[int(polarity < 0)])
     upright, inverted = (both - drift * middles).mean(axis=1).tolist()
     confidence = float(np.median([piece.confidence for piece in located]))
     return Match(upright, inverted, polarity, drift, confidence)
-
-
-def _pieces(sound: Sound) -> list[tuple[Sound, float]]:
-    """The loudest few seconds in each of up to twelve equal parts, loudest first."""
-    length_s = min(4.0, sound.duration / 4)
-    hop_s = FRAME_S / 2
-    width = int(length_s / hop_s) - 2
-    total = np.cumsum(sound.loudness, dtype=np.float64)
-    energy = total[width:] - total[:-width]
-    count = min(_MOST_PIECES, int(sound.duration / length_s))
-    edges = np.linspace(0, len(total), count + 1).astype(int)
-    starts = [
-        first + int(energy[first : max(first + 1, last - width)].argmax())
-        for first, last in pairwise(edges.tolist())
-    ]
-    starts.sort(key=lambda start: -energy[start])
-    return [sound.between(start * hop_s, start * hop_s + length_s) for start in starts]
 
 
 def _line(times: NDArray[np.float64], lags: NDArray[np.float64]) -> tuple[float, float]:

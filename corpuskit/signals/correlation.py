@@ -12,8 +12,8 @@ from corpuskit.signals.sound import BIN_HZ, FRAME_S, SKETCH_RATE, WIDE_RATE, Sou
 
 LOUD_FRAMES = 32
 
-_LOWEST_HZ = 100
-_FULL_WEIGHT_HZ = (_LOWEST_HZ, 2000)
+LOWEST_HZ = 100
+_FULL_WEIGHT_HZ = (LOWEST_HZ, 2000)
 _HIGHEST_HZ = 8000
 _FEWEST_FRAMES = 3
 _LAG_STEPS = 2048
@@ -80,15 +80,15 @@ def search(mic: Sound, other: Sound, *, wide: bool = False) -> Candidate:
     size = _quick_size(reach + len(short) * wide)
     # Lags a whole transform apart fall on one point. It stands for the one with more overlap.
     latest = (size + reach - len(short)) / 2
-    low = _LOWEST_HZ * size // rate
+    low = LOWEST_HZ * size // rate
     high = int(0.45 * min(rate, mic.rate, other.rate) * size / rate)
     # The wide search compares peaks' heights, which must not depend on where the grid falls.
     steps = 2 if wide else 1
     near = round(_SAME_ARRIVAL_S * rate * steps)
-    template = _spectrum(short, rate, size)[:high].conj()
+    template = faded_spectrum(short, rate, size)[:high].conj()
     peaks = []
     for start in starts:
-        cross = _spectrum(long[start : start + reach], rate, size)[:high] * template
+        cross = faded_spectrum(long[start : start + reach], rate, size)[:high] * template
         cross *= 1 / (np.abs(cross) + _TINY)
         cross[:low] = 0
         curve = np.abs(scipy.fft.irfft(cross, size * steps, norm="forward"))
@@ -113,7 +113,7 @@ def _quick_size(least: int) -> int:
     return int(scipy.fft.next_fast_len(-(-least // unit), real=True)) * unit
 
 
-def _spectrum(signal: NDArray[np.float32], rate: int, size: int) -> NDArray[np.complex64]:
+def faded_spectrum(signal: NDArray[np.float32], rate: int, size: int) -> NDArray[np.complex64]:
     """Faded at both ends: once whitened, the cut edges of any two files match."""
     padded = np.zeros(size, np.float32)
     padded[: len(signal)] = signal

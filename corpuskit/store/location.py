@@ -12,7 +12,7 @@ import platformdirs
 from corpuskit.errors import CorpusNotFoundError, UsageError, listing
 from corpuskit.store.manifest import has_manifest
 
-__all__ = ["cache_home", "find_corpus", "home", "named_folder", "stored_corpora"]
+__all__ = ["cache_home", "corpus_name", "find_corpus", "home", "named_folder", "stored_corpora"]
 
 _NAME = re.compile(r"[^\W_][\w .+-]{0,99}")
 
@@ -37,6 +37,11 @@ def named_folder(name: str) -> Path:
             "To choose a folder, use --out."
         )
     return home() / name
+
+
+def corpus_name(text: str) -> str:
+    """A folder's name, made fit to be a corpus's."""
+    return re.sub(r"[^\w .+-]+", "-", text).strip(" .+-_")[:100] or "corpus"
 
 
 def stored_corpora() -> list[Path]:

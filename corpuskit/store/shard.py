@@ -5,10 +5,12 @@ from __future__ import annotations
 import io
 import json
 import math
+import os
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from corpuskit.errors import StoreError
-from corpuskit.files import digest
+from corpuskit.files import digest_of
+from corpuskit.formats.blocks import Blocks, Samples, bytes_of, held_if_short
 from corpuskit.store.manifest import shard_path
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
@@ -28,7 +31,7 @@ class Recording:
     """A source file's samples: (frames, channels), or for EMA (frames, channels, columns)."""
 
     stream: str
-    samples: NDArray[Any]
+    samples: Samples
     rate: float
     columns: str = ""
     """For EMA, the names of the last axis, separated by spaces."""
@@ -38,7 +41,7 @@ class Recording:
     def hash(self) -> str:
         """Of the contents, so that a renamed or retagged file is the same recording."""
         form = json.dumps([self.samples.dtype.name, self.samples.shape, float(self.rate)])
-        return digest(form, self.samples.data)
+        return digest_of(chain([form], bytes_of(self.samples)))
 
 
 @dataclass(frozen=True)
@@ -56,10 +59,20 @@ class Stored:
     columns: str
     header: str
 
+    @property
+    def _frame(self) -> tuple[int, ...]:
+        return (self.channels, len(self.columns.split())) if self.columns else (self.channels,)
+
+    def opened(self, folder: Path, stream: str) -> Recording:
+        """The recording again, as it was read from its file."""
+        dtype = self.read(folder, range(0)).dtype
+        samples = Blocks((self.frames, *self._frame), dtype, partial(self.read, folder))
+        return Recording(stream, held_if_short(samples), self.rate, self.columns, self.header)
+
     def read(self, folder: Path, span: range) -> NDArray[Any]:
         """Read some frames. Arrays are contiguous, so this needs no HDF5 and no lasting handle."""
         path = shard_path(folder, self.shard)
-        frame = (self.channels, len(self.columns.split())) if self.columns else (self.channels,)
+        frame = self._frame
         if self.dtype not in _TYPES:
             raise StoreError(f"{folder} is damaged: {self.dtype!r} is not a type of sample.")
         dtype = np.dtype(self.dtype).newbyteorder("<")
@@ -75,25 +88,35 @@ def write_shard(recordings: Iterable[Recording], scratch: Path) -> list[Stored]:
     arrays: dict[str, list[Recording]] = defaultdict(list)
     for one in recordings:
         shape = "x".join(map(str, one.samples.shape[1:]))
-        vector = "_vector" * ("ux" in one.columns)
+        # Arrays of one shape differ if their columns do.
+        vector = "_vector" * ("ux" in one.columns) + "_plain" * (
+            "rms" not in (one.columns or "rms")
+        )
         arrays[f"{one.stream}_{one.samples.dtype}_{one.rate:.12g}hz_{shape}{vector}"].append(one)
     if not arrays:
         return []
     outline, starts = _outline(arrays)
-    pieces: list[bytes | memoryview] = []
+    pieces: list[Iterable[bytes | memoryview]] = []
     places: list[tuple[str, int, Recording]] = []
     at = 0
     for name, start in sorted(starts.items(), key=lambda item: item[1]):
-        pieces.append(outline.part(at, start))
+        pieces.append([outline.part(at, start)])
         at = start
         for one in arrays[name]:
             places.append((name, at, one))
-            pieces.append(one.samples.data)
+            pieces.append(bytes_of(one.samples))
             at += one.samples.nbytes
-    pieces.append(outline.part(at, outline.size))
-    shard = digest(*pieces)
-    with (scratch / f"{shard}.h5").open("wb") as file:
-        file.writelines(pieces)
+    pieces.append([outline.part(at, outline.size)])
+
+    def written(draft: Path) -> Iterator[bytes | memoryview]:
+        with draft.open("xb") as file:
+            for piece in chain.from_iterable(pieces):
+                file.write(piece)
+                yield piece
+
+    draft = scratch / f"{os.urandom(8).hex()}.part"
+    shard = digest_of(written(draft))
+    draft.replace(scratch / f"{shard}.h5")
     return [
         Stored(
             *(one.hash, shard, name, byte, len(one.samples), one.samples.shape[1]),

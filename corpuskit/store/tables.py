@@ -31,7 +31,7 @@ COLUMNS = {
         real="duration",
     ),
     "streams": _columns(
-        "utterance stream recording root source live_channels",
+        "utterance stream recording root source live_channels cut",
         integer="start stop channel",
         real="offset drift confidence upright_offset inverted_offset polarity "
         "egg_skew egg_voicing erms_mm",
@@ -61,6 +61,9 @@ COLUMNS = {
         real="value response_time",
         flag="counted",
     ),
+    "tiers": _columns("utterance tier label recording source contents", real="start stop"),
+    "splits": _columns("name by part utterance", integer="fold"),
+    "preparations": _columns("sitting settings date"),
     "verdicts": _columns("utterance stream check severity message recording", real="value limit"),
 }
 
@@ -94,4 +97,18 @@ def read_table(folder: Path, manifest: Manifest, name: str) -> pd.DataFrame:
             f"{path}, the {name} table, is missing or damaged. Restore it from a copy."
         )
     arrow = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
-    return arrow.to_pandas(use_threads=False, types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+    table = arrow.to_pandas(use_threads=False, types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+    # A column that was added to the format since the table was written is empty.
+    added = {key: kind for key, kind in COLUMNS.get(name, {}).items() if key not in table}
+    return table.assign(**{key: pd.Series(dtype=kind) for key, kind in added.items()})
+
+
+def identities(streams: pd.DataFrame) -> pd.Series:
+    """What labels and overrides hold on to: the recording's hash, and the cut if it is one."""
+    return streams["recording"] + ("@" + streams["cut"]).fillna("")
+
+
+def among(rows: pd.DataFrame, others: pd.DataFrame) -> pd.Series:
+    """Which rows are also in ``others``, by the columns of that."""
+    own = pd.MultiIndex.from_frame(rows[others.columns])
+    return pd.Series(own.isin(pd.MultiIndex.from_frame(others)), rows.index)

@@ -27,9 +27,12 @@ class Tracks:
         self.names = list(sensors)
         self.channels = list(sensors.values())
         self.articulator = np.array([name not in reference for name in sensors], dtype=bool)
-        columns = sweep.pick(self.channels).transpose(2, 1, 0)
-        position = np.array(columns[:3], np.float64, order="C")
-        angle, residual = columns[3], columns[sweep.columns.index("rms")]
+        chosen = sweep.only(self.channels)
+        position = np.array(chosen.values.transpose(2, 1, 0)[:3], np.float64, order="C")
+        angle, residual = (
+            chosen.values[..., min(3, len(sweep.columns) - 1)].T,
+            chosen.column("rms").T,
+        )
         # Head correction can put a reference sensor on the origin; its angles still show it alive.
         size = np.abs(position).sum(axis=0)
         alive = (size > 0) | (~self.articulator[:, None] & (angle != 0))
@@ -143,8 +146,8 @@ def high_residuals(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
 def head_movement(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
     """Find a Carstens file that CalcPos wrote and NormPos never saw."""
     programs = {key.partition(".")[0] for key in tracks.sweep.header}
-    if "calcpos" in programs and "normpos" not in programs:
-        message = "The positions are not corrected for head movement, nor filtered (no NormPos)."
+    if "calcpos" in programs and "head" not in tracks.sweep.done:
+        message = "Head movement is not corrected (no NormPos). See `corpuskit prepare`."
         yield Finding("ema", "head_movement", "warning", message)
 
 

@@ -1,0 +1,24 @@
+"""A Hugging Face audio folder: sound files, and a metadata file beside them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from corpuskit.export.clip import Clip
+from corpuskit.export.wav import sound_streams, wav_bytes
+
+METADATA = "metadata.parquet"
+"""In a CSV, ids like 007 would become numbers; in JSON, each part would get its own types."""
+
+
+def files(clip: Clip) -> Iterator[bytes]:
+    rate = clip.rate("audio", "egg")
+    yield wav_bytes([clip.sound(name, rate) for name in sound_streams(clip.options)], rate)
+
+
+def metadata(utterances: pd.DataFrame, names: list[str]) -> bytes:
+    table = utterances.drop(columns=["audio", "file_name"], errors="ignore").reset_index()
+    table.insert(0, "file_name", names)
+    return bytes(table.to_parquet(index=False))

@@ -1,0 +1,204 @@
+"""Export a corpus."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from corpuskit.dataset.corpus import Corpus, load
+from corpuskit.dataset.splits import PARTS, Fold
+from corpuskit.errors import UnknownNameError, UsageError
+from corpuskit.export import huggingface, lhotse, mview, netcdf, tidy, wav
+from corpuskit.export.clip import Clip, Options, streams_of
+from corpuskit.export.target import check_target, distinct_names, file_name, written
+from corpuskit.formats.table import csv_bytes
+from corpuskit.parallel import in_threads, worker_count
+from corpuskit.progress import progress
+
+__all__ = ["FORMATS", "Exported", "export_corpus"]
+
+_STREAMS = ("audio", "egg", "ema")
+
+
+@dataclass(frozen=True)
+class _Format:
+    streams: tuple[str, ...]
+    """Those that it holds unless others are asked for."""
+    suffixes: tuple[str, ...] = ()
+    """Of the files that ``files`` yields for each utterance. An .npy is only for EMA."""
+    files: Callable[[Clip], Iterator[bytes]] = lambda _: iter(())
+    folder: str = ""
+    spell: Callable[[str], str] = file_name
+
+
+FORMATS = {
+    "wav": _Format(("audio", "egg"), (".wav", ".TextGrid"), wav.files),
+    "csv": _Format(("ema",)),
+    "parquet": _Format(_STREAMS),
+    "mview": _Format(_STREAMS, (".mat",), mview.files, spell=mview.variable_name),
+    "netcdf": _Format(_STREAMS, (".nc",), netcdf.files),
+    "lhotse": _Format(_STREAMS, (".wav", ".npy"), lhotse.files, "data/"),
+    "huggingface": _Format(("audio",), (".wav",), huggingface.files, "train/"),
+}
+
+
+@dataclass(frozen=True)
+class Exported:
+    folder: Path
+    files: int
+    utterances: int
+    left_out: list[str]
+    """Ids that have none of the streams, or only excluded ones."""
+
+
+def export_corpus(
+    corpus: Corpus | str | PathLike[str],
+    out: str | PathLike[str],
+    *,
+    format: str,
+    streams: Sequence[str] | None = None,
+    tracks: Sequence[str] = (),
+    rate: int | None = None,
+    fold: Fold | None = None,
+    excluded: bool = False,
+    overwrite: bool = False,
+) -> Exported:
+    """Write a corpus or a selection to a folder, in one of ``FORMATS``.
+
+    ``tracks`` are further channels of a WAV, such as "tongue_tip.z". ``fold`` sorts a Hugging
+    Face folder into its parts. Streams that screening ``excluded`` are left out unless asked for.
+    """
+    corpus, out = corpus if isinstance(corpus, Corpus) else load(corpus), Path(out).expanduser()
+    if format not in FORMATS:
+        raise UnknownNameError("format", format, FORMATS)
+    if fold and format != "huggingface":
+        raise UsageError(
+            "Only the huggingface format is sorted by a split; splits.csv has them all."
+        )
+    kind, options = FORMATS[format], _options(corpus, format, streams, tracks, rate, excluded)
+    held = {id: streams_of(row, options) for id, row in corpus.status.to_dict("index").items()}
+    folders = dict.fromkeys(held, kind.folder)
+    if fold:
+        folders = {id: f"{part}/" for part in PARTS for id in getattr(fold, part).utterances.index}
+    ids = [id for id, some in held.items() if id in folders and (some or not kind.suffixes)]
+    if not ids:
+        raise UsageError(f"No utterance has a usable stream that {format} holds. See --excluded.")
+    names, chosen = distinct_names(ids, kind.spell), corpus[ids]
+    paths = {
+        id: [folders[id] + names[id] + s for s in kind.suffixes if s != ".npy" or "ema" in held[id]]
+        for id in ids
+    }
+
+    def clips() -> Iterator[Clip]:
+        return (Clip(corpus, id, names[id], held[id], options) for id in ids)
+
+    whole = _whole_files(chosen, format, options, paths)
+    tables = [
+        name
+        for name in options.streams
+        if not kind.suffixes and any(name in held[id] for id in ids)
+    ]
+    manifests = lhotse.MANIFESTS if format == "lhotse" else ()
+    every = [*whole, *(f"{name}.{format}" for name in tables), *manifests]
+    every += (path for some in paths.values() for path in some)
+    check_target(out, every, overwrite=overwrite)
+
+    def put(name: str, data: bytes) -> None:
+        with written(out / name) as file:
+            file.write(data)
+
+    def put_clip(clip: Clip) -> None:
+        for name, data in zip(paths[clip.id], kind.files(clip), strict=True):
+            put(name, data)
+
+    with progress("Exporting", len(ids) * max(1, len(tables))) as advance:
+
+        def counted(clips: Iterator[Clip]) -> Iterator[Clip]:
+            for clip in clips:
+                yield clip
+                advance(1)
+
+        for name in tables:
+            with written(out / f"{name}.{format}") as file:
+                tidy.write_stream(file, counted(clips()), name, format)
+        if kind.suffixes:
+            threads = min(4, worker_count(None))
+            for _ in in_threads(put_clip, counted(clips()), threads=threads, ahead=threads):
+                pass
+    if manifests:
+        whole |= dict(zip(manifests, lhotse.manifests(clips(), out), strict=True))
+    for name, data in whole.items():
+        put(name, data)
+    return Exported(out, len(every), len(ids), sorted(held.keys() - ids))
+
+
+def _options(
+    corpus: Corpus,
+    format: str,
+    streams: Sequence[str] | None,
+    tracks: Sequence[str],
+    rate: int | None,
+    excluded: bool,
+) -> Options:
+    asked = [streams] if isinstance(streams, str) else list(streams or FORMATS[format].streams)
+    sounds_only = format in ("wav", "huggingface")
+    for name in asked:
+        if name not in (choices := _STREAMS[:2] if sounds_only else _STREAMS):
+            hint = " EMA goes into a WAV by --track." * (format == "wav")
+            raise UsageError(f"{format} holds {', '.join(choices)}, and not {name!r}.{hint}")
+    if tracks and format != "wav":
+        raise UsageError("Tracks are channels of the wav format. The others hold all the sensors.")
+    if rate is not None and (format in ("csv", "parquet", "netcdf") or not 4000 <= rate <= 768_000):
+        raise UsageError("A rate is from 4,000 to 768,000 Hz, and not for csv, parquet or netcdf.")
+    sensors = list(dict.fromkeys(name for known in corpus.sittings["sensors"] for name in known))
+    pairs = []
+    for track in [tracks] if isinstance(tracks, str) else tracks:
+        sensor, axes = (
+            (track[:-2], track[-1]) if track[-2:] in (".x", ".y", ".z") else (track, "xyz")
+        )
+        if sensor not in sensors:
+            raise UnknownNameError("sensor", sensor, sensors)
+        pairs += [(sensor, axis) for axis in axes]
+    allowed = corpus.status != "absent" if excluded else corpus.status == "usable"
+    there = [
+        name
+        for name in _STREAMS
+        if (name in asked or (pairs and name == "ema")) and allowed[name].any()
+    ]
+    if format == "lhotse" and not {"audio", "egg"} & set(there):
+        raise UsageError("lhotse's manifests need audio or EGG.")
+    return Options(tuple(there), tuple(pairs), rate, excluded)
+
+
+def _whole_files(
+    corpus: Corpus, format: str, options: Options, paths: dict[str, list[str]]
+) -> dict[str, bytes]:
+    """The labels and all else that people have added, so that nothing stays locked in."""
+    utterances = corpus.utterances
+    if format == "huggingface":
+        files = pd.Series({id: some[0] for id, some in paths.items()}).str.partition("/")
+        return {
+            f"{folder}/{huggingface.METADATA}": huggingface.metadata(
+                utterances.loc[rows.index], rows[2].tolist()
+            )
+            for folder, rows in files.groupby(0)
+        }
+    if all(paths.values()):
+        utterances = utterances.assign(exported_as=[paths[id][0] for id in utterances.index])
+    splits = [one.table.assign(split=name) for name, one in corpus.splits.items()]
+    tables = {
+        "utterances": utterances.join(corpus.status.add_suffix("_status")).reset_index(),
+        "findings": corpus.findings,
+        "tiers": corpus.tiers,
+        "ratings": corpus.ratings,
+        "splits": pd.concat(splits) if splits else pd.DataFrame(),
+        "channels": wav.channels(options) if format == "wav" else pd.DataFrame(),
+    }
+    tables = {name: table for name, table in tables.items() if len(table)}
+    if format == "parquet":
+        return {f"{name}.parquet": table.to_parquet(index=False) for name, table in tables.items()}
+    return {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}

@@ -1,0 +1,64 @@
+"""Spans kept in a table: a row each, with a start and an end."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from corpuskit.errors import FileError, listing
+from corpuskit.formats.cells import decimal, plain
+from corpuskit.formats.table import find_column, read_sheets
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LABELS = ("label", "text", "annotation", "mark", "标签", "文本")
+
+_ENDS = {
+    "start": "start|begin|onset|tmin|xmin|from|开始|起点",
+    "stop": "stop|end|offset|tmax|xmax|to|结束|终点",
+}
+_UNIT = r"(?:time|时间)?\W*(ms|msec|毫秒|s|sec|seconds|秒|ss\.msec)?\W*"
+
+
+def _end_of(heading: str) -> tuple[str, float] | None:
+    """Which end a heading names, and its unit in seconds."""
+    for end, words in _ENDS.items():
+        if found := re.fullmatch(f"(?:{words}){_UNIT}", plain(heading)):
+            return end, 0.001 if found[1] in ("ms", "msec", "毫秒") else 1.0
+    return None
+
+
+def read_span_table(path: Path) -> pd.DataFrame:
+    """``start`` and ``stop`` in seconds, and the other columns as text."""
+    sheets = read_sheets(path, is_key=lambda cell: bool(_end_of(cell)))
+    table = max(sheets, key=lambda sheet: sheet.header.keyed).table()
+    ends = {found[0]: (one, found[1]) for one in reversed(table.columns) if (found := _end_of(one))}
+    if len(ends) < 2:
+        raise FileError(path, f"it needs a start and an end column. It has {listing(table, 12)}.")
+    times = {
+        end: [unit * _seconds(path, row, cell) for row, cell in table[heading].items()]
+        for end, (heading, unit) in ends.items()
+    }
+    return table.drop(columns=[heading for heading, _ in ends.values()]).assign(**times)
+
+
+def _seconds(path: Path, row: int, cell: str) -> float:
+    """Of 83.5, 1:23.5 or 0:01:23,5."""
+    total = 0.0
+    for part in cell.split(":"):
+        if (number := decimal(part)) is None or not 0 <= number < 1e9:
+            raise FileError(path, f"in row {row}, {cell!r} is not a time.")
+        total = 60 * total + number
+    return total
+
+
+def read_spans(path: Path) -> Iterator[tuple[str, float, float, str]]:
+    """Without a tier column, the tier is called after the label's column."""
+    table = read_span_table(path)
+    if (label := find_column(table, (*LABELS, "phone", "word"))) is None:
+        raise FileError(path, f"it has no label column, only {listing(table, 12)}.")
+    tiers = table[tier] if (tier := find_column(table, ["tier"])) else [label] * len(table)
+    yield from zip(tiers, table["start"], table["stop"], table[label], strict=True)

@@ -1,0 +1,68 @@
+"""Read any file of time-aligned labels, by its extension."""
+
+from __future__ import annotations
+
+import math
+import unicodedata
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from corpuskit.errors import FileError, listing
+from corpuskit.formats import elan, lablaut, mview, span_table, table, textgrid
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["SUFFIXES", "Span", "read_spans", "read_tiers"]
+
+_READERS = {
+    ".textgrid": textgrid.read_spans,
+    ".eaf": elan.read_spans,
+    ".lablaut": lablaut.read_spans,
+    ".mat": mview.read_spans,
+    **dict.fromkeys(table.SUFFIXES, span_table.read_spans),
+}
+SUFFIXES = tuple(_READERS)
+OWN_SUFFIXES = SUFFIXES[:3]
+"""Those of files that can be nothing else."""
+
+
+class Span(NamedTuple):
+    tier: str
+    start: float
+    stop: float
+    label: str
+
+
+def read_spans(path: Path) -> list[Span]:
+    """The spans that have a label, by tier and then by time."""
+    if path.suffix.lower() not in _READERS:
+        raise FileError(path, f"tiers are read from {listing(SUFFIXES, 9)} files.")
+    tiers: dict[str, list[Span]] = {}
+    for tier, start, stop, label in _READERS[path.suffix.lower()](path):
+        tier, label = (unicodedata.normalize("NFC", text.strip()) for text in (tier, label))
+        if not (start <= stop and math.isfinite(stop - start)):
+            raise FileError(path, f"{label!r} of the tier {tier!r} runs from {start} to {stop}.")
+        if label:
+            tiers.setdefault(tier, []).append(Span(tier, float(start), float(stop), label))
+    return [span for spans in tiers.values() for span in sorted(spans)]
+
+
+def within(spans: list[Span], start: float, stop: float) -> list[Span]:
+    """The parts of the spans inside ``[start, stop)``, with times from ``start``."""
+    sliver = 1e-4  # Left by rounding a shared boundary to a sample.
+    return [
+        one._replace(start=max(one.start, start) - start, stop=min(one.stop, stop) - start)
+        for one in spans
+        if one.start < stop - sliver
+        and (one.stop > start + sliver or one.start == one.stop > start - sliver)
+    ]
+
+
+def read_tiers(path: str | PathLike[str]) -> pd.DataFrame:
+    """A row for each labelled interval or point: tier, start and stop in seconds, and label."""
+    import pandas as pd
+
+    types = {"tier": "str", "start": float, "stop": float, "label": "str"}
+    return pd.DataFrame(read_spans(Path(path)), columns=list(types)).astype(types)
