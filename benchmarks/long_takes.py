@@ -90,7 +90,8 @@ def sweeps(data: Path, work: Path) -> None:
     ]
     wrong = sum(utt.alignment.ok for utt in corpus[100:])
     print(
-        f"sweeps: {len(found)} of 100 found, worst {max(found):.3f} ms; {wrong} of 20 absent ones; {cost}"
+        f"sweeps: {len(found)} of 100 found, worst {max(found):.3f} ms; "
+        f"{wrong} of 20 absent ones; {cost}"
     )
 
 

@@ -39,7 +39,7 @@ def test_python_examples(page, after_the_demo):
     assert names.keys() & {"corpuskit", "corpuskit_annotation"}
 
 
-@pytest.mark.parametrize("page", ["building.md", "ratings.md"])
+@pytest.mark.parametrize("page", ["building.md", "export.md", "ratings.md", "splits.md"])
 def test_commands(page, after_the_demo):
     add_outer_commands()
     lines = "".join(blocks(ROOT / "docs" / page, "sh")).splitlines()
@@ -52,3 +52,5 @@ def test_the_layout_example():
     text = "".join(blocks(ROOT / "docs/layouts.md", "toml"))
     layout = Layout.model_validate({"name": "lab", **tomllib.loads(text)})
     assert layout.patterns("egg") == ["lx/{speaker}_{emotion}_{text}"]
+    (text,) = blocks(ROOT / "docs/long-recordings.md", "toml")
+    assert Layout.model_validate({"name": "lab", **tomllib.loads(text)}).cuts.tier == "sentences"

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import pandas as pd
+import pyarrow as pa
 
 from corpuskit.export.clip import Clip
 from corpuskit.export.wav import sound_streams, wav_bytes
@@ -21,4 +22,5 @@ def files(clip: Clip) -> Iterator[bytes]:
 def metadata(utterances: pd.DataFrame, names: list[str]) -> bytes:
     table = utterances.drop(columns=["audio", "file_name"], errors="ignore").reset_index()
     table.insert(0, "file_name", names)
-    return bytes(table.to_parquet(index=False))
+    # datasets takes only Arrow's short kind of string for file_name, and pandas writes the long.
+    return bytes(table.astype({"file_name": pd.ArrowDtype(pa.string())}).to_parquet(index=False))

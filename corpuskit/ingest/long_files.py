@@ -9,7 +9,7 @@ from corpuskit.errors import FileError
 from corpuskit.ingest.layout import Layout
 from corpuskit.ingest.recordings import WHOLE_S, microphone, read_recording
 from corpuskit.ingest.take import SourceFile, Take
-from corpuskit.signals.align import Match, near
+from corpuskit.signals.align import Match, confirmed
 from corpuskit.signals.scan import PROBE_S, Probe, scan
 from corpuskit.signals.sound import Sound
 from corpuskit.signals.track import Source, loud_pieces
@@ -65,7 +65,7 @@ class Microphones:
             best: dict[int, tuple[Match, float]] = {}
             for i, offset in scan(probes, channel):
                 if (heard := self.sound(takes[i])) and (
-                    found := near(heard[0], channel, offset)
+                    found := confirmed(heard[0], channel, offset)
                 ).ok:
                     if i not in best or found.confidence > best[i][0].confidence:
                         best[i] = found.later(-heard[1]), heard[0].duration

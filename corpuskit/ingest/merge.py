@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -33,11 +33,15 @@ _CLEAR_SKEW = 0.15
 _CONTRARY_POLARITY = 0.45
 
 
+def tabled(screened: Screened) -> Tables:
+    return {name: frame(name, screened.rows.get(name, [])) for name in TABLES}
+
+
 def merge(
-    stored: Mapping[str, pd.DataFrame], screened: Screened, removed: Collection[str] = ()
+    stored: Mapping[str, pd.DataFrame], parts: Sequence[Tables], removed: Collection[str] = ()
 ) -> Tables:
     """The tables with the takes added or put in place of their earlier selves, less some ids."""
-    new = {name: frame(name, screened.rows.get(name, [])) for name in TABLES}
+    new = {name: pd.concat([one[name] for one in parts], ignore_index=True) for name in TABLES}
     ids = [*new["utterances"]["id"].tolist(), *removed]
 
     def joined(name: str, key: str) -> pd.DataFrame:

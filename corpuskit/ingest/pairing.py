@@ -16,12 +16,11 @@ from corpuskit.ingest.layout import Layout
 from corpuskit.ingest.long_files import MARGIN_S, Microphones
 from corpuskit.ingest.recordings import sampled, sources, tracks
 from corpuskit.ingest.take import Leftover, SourceFile, Take
+from corpuskit.signals.align import WORTH_A_LOOK
 from corpuskit.signals.correlation import search
 from corpuskit.signals.egg import low_share
 from corpuskit.signals.sound import Sound
 
-# Well under what true pairs score. Unrelated ones can pass too: the search only shortlists.
-_WORTH_A_LOOK = 12.0
 # A copy of the microphone's own file matches best of all, and is worth least.
 _NO_EGG, _LONE_EGG, _WITH_AUDIO = range(3)
 _SPARE_S = 10.0
@@ -166,7 +165,7 @@ class _Pool:
         """Where the microphone's sound starts in a short file, if it is there, and its worth."""
         for sketch in sorted(self._about(file)[2], key=low_share):
             lead = search(mic, sketch)
-            if lead.score >= _WORTH_A_LOOK and (place := self.examined(mic, file, lead.offset)):
+            if lead.score >= WORTH_A_LOOK and (place := self.examined(mic, file, lead.offset)):
                 return place
         return None
 

@@ -24,7 +24,7 @@ _SUFFIXES = {
 _ON_REQUEST = {"audio": (".mat",), "egg": (".mat",), "tiers": tiers.SUFFIXES}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Hit:
     """A file that fits a pattern."""
 

@@ -17,7 +17,7 @@ from corpuskit.dataset.preparation import preparations_of
 from corpuskit.errors import UsageError
 from corpuskit.ingest import sources
 from corpuskit.ingest.find import Found, find
-from corpuskit.ingest.merge import TABLES, Tables, merge
+from corpuskit.ingest.merge import TABLES, Tables, merge, tabled
 from corpuskit.ingest.plan import divide, pending_takes
 from corpuskit.ingest.renames import carried_over, find_renames
 from corpuskit.ingest.repair import damaged_shards, recordings_in, retire
@@ -33,6 +33,8 @@ __all__ = ["Checked", "Ingested", "check_folder", "ingest_folder"]
 
 _COMMIT_EVERY_S = 5.0
 _JOBS_WORTH_PROCESSES = 6
+# As dicts, rows take ten times the memory that they do in a table.
+_MOST_LOOSE_ROWS = 2500
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ def check_folder(
     screened = Screened()
     for part in _screen(found, takes, workers):
         screened.extend(part)
-    tables = merge(empty, screened)
+    tables = merge(empty, [tabled(screened)])
     return Checked(
         found.layout.name,
         tables["utterances"].drop(columns="signature").set_index("id"),
@@ -118,7 +120,7 @@ def ingest_folder(
         parts = _screen(found, takes, workers, target)
         after = _store(writer, found, before, parts, problems)
         if renames := find_renames(after["streams"], found):
-            after = merge(after, Screened(), renames)
+            after = merge(after, [tabled(Screened())], renames)
         if shards:
             after["recordings"] = retire(writer, after, shards)
         earlier, leftovers = writer.table("leftovers"), _leftovers(found, problems)
@@ -160,6 +162,7 @@ def _store(
 ) -> Tables:
     """Take in the workers' results, committing every few seconds so that a rerun redoes little."""
     waiting, due = Screened(), time.monotonic() + _COMMIT_EVERY_S
+    packed: list[Tables] = []
     with closing(parts):
         for part in parts:
             for shard in {row["shard"] for row in part.rows["recordings"]}:
@@ -167,11 +170,13 @@ def _store(
             waiting.extend(part)
             problems += part.unreadable
             if (started := time.monotonic()) > due and waiting.rows.get("utterances"):
-                tables, waiting = merge(tables, waiting), Screened()
+                tables, packed, waiting = merge(tables, [*packed, tabled(waiting)]), [], Screened()
                 _commit(writer, found, tables, finished=False)
                 # A commit rewrites the tables, so a large corpus commits less often.
                 due = time.monotonic() + max(_COMMIT_EVERY_S, 50 * (time.monotonic() - started))
-    tables = merge(tables, waiting) if waiting.rows else dict(tables)
+            elif len(waiting.rows.get("utterances", ())) > _MOST_LOOSE_ROWS:
+                packed, waiting = [*packed, tabled(waiting)], Screened()
+    tables = merge(tables, [*packed, tabled(waiting)]) if packed or waiting.rows else dict(tables)
     if tables["utterances"].empty:
         causes = "".join(f"\n  {one.source}: {one.cause}" for one in problems[:10])
         raise UsageError(f"No recording in {found.root} could be read.{causes}")

@@ -12,7 +12,7 @@ from corpuskit.store.shard import Stored
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class SourceFile:
     """A file under the source folder."""
 
@@ -28,7 +28,7 @@ class SourceFile:
         return Path(self.location)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Leftover:
     """A file, or a row of a sheet, that is in no utterance."""
 
@@ -37,7 +37,7 @@ class Leftover:
     unreadable: bool = False
 
 
-@dataclass
+@dataclass(slots=True)
 class Take:
     """The files of one utterance, before they are read."""
 

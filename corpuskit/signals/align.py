@@ -17,10 +17,12 @@ from corpuskit.signals.scan import Probe, scan
 from corpuskit.signals.sound import Sound
 from corpuskit.signals.track import Source, loud_pieces
 
-__all__ = ["Match", "align", "match", "near"]
+__all__ = ["Match", "align", "confirmed", "match"]
 
 # One sentence spoken twice scores up to about 5.5; a microphone across a room over 10.
 _NEEDED_SCORE = 8.0
+# Of a search: well under what true pairs score. Unrelated ones can pass too.
+WORTH_A_LOOK = 12.0
 _DOUBTFUL_RIVAL = 0.6
 _EQUAL_RIVAL = 0.9
 _CLEAR_POLARITY = 0.35
@@ -107,10 +109,16 @@ def match(mic: Source, other: Source) -> Match:
     return _follow(mic, other)
 
 
-def near(mic: Sound, other: Source, offset: float, slack: float = 1.0) -> Match:
+def _near(mic: Sound, other: Source, offset: float, slack: float = 1.0) -> Match:
     """Align a sound with only the part of another in which it is expected."""
     region, origin = other.between(offset - slack, offset + mic.duration + slack)
     return match(mic, region).later(origin)
+
+
+def confirmed(mic: Sound, other: Source, lead: float) -> Match:
+    """Align at a lead, which was the best of very many places: a plain search must bear it out."""
+    region, _ = other.between(lead - 1, lead + mic.duration + 1)
+    return _near(mic, other, lead) if search(mic, region).score >= WORTH_A_LOOK else Match()
 
 
 def _places(sounds: list[Sound], other: Source) -> Iterator[tuple[int, Match]]:
@@ -119,7 +127,7 @@ def _places(sounds: list[Sound], other: Source) -> Iterator[tuple[int, Match]]:
         tries = ((i, _locate(sound, other)) for i, sound in enumerate(sounds))
     else:
         leads = scan(dict(enumerate(map(Probe, sounds))), other)
-        tries = ((i, near(sounds[i], other, offset)) for i, offset in leads)
+        tries = ((i, confirmed(sounds[i], other, offset)) for i, offset in leads)
     return (one for one in tries if one[1].ok)
 
 
@@ -172,7 +180,7 @@ def _follow(short: Source, long: Source) -> Match:
         lag, followed = anchor.offset - pieces[first][1], []
         for i, (piece, start) in enumerate(pieces):
             slack = 0.25 + _MOST_DRIFT * abs(start - pieces[first][1])
-            if (found := anchor if i == first else near(piece, long, start + lag, slack)).ok:
+            if (found := anchor if i == first else _near(piece, long, start + lag, slack)).ok:
                 followed.append(_Piece(piece, start, found.offset - start, found.confidence))
         overlap = min(short.duration, long.duration - lag) - max(0, -lag)
         if len(followed) > len(located) and (len(followed) > 1 or overlap <= _ONE_PIECE_UP_TO_S):

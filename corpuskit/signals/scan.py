@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import TypeVar
 
 import numpy as np
@@ -21,8 +21,9 @@ PROBE_S = 4.0
 
 _SIZE = 1 << 16
 _BAND = slice(LOWEST_HZ * _SIZE // SKETCH_RATE, int(0.45 * _SIZE))
-# Chance reaches about 5 in a block. Whatever passes is only a lead, to be aligned properly.
-_WORTH_A_LOOK = 8.0
+# In standard deviations. Other speech of the same voice mostly stays under this.
+_PROMISING = 20.0
+_LESSER_LEADS = 3
 _AT_ONCE = 16
 
 
@@ -41,10 +42,24 @@ class Probe:
 
 
 def scan(probes: MutableMapping[Key, Probe], long: Source) -> Iterator[tuple[Key, float]]:
-    """Yield keys with a time at which their sounds may start in ``long``, from its start onward.
+    """Yield keys with a time at which their sounds may start in ``long``.
 
-    Delete a key once it is found: the rest of the scan then does without it.
+    Promising leads come as they are met, and each key's best few others at the end. Delete a key
+    once it is found: the rest of the scan then does without it.
     """
+    lesser: dict[Key, list[tuple[float, float]]] = {key: [] for key in probes}
+    for key, score, start in _peaks(probes, long):
+        if score >= _PROMISING:
+            yield key, start
+        else:
+            lesser[key] = sorted([*lesser[key], (score, start)], reverse=True)[:_LESSER_LEADS]
+    yield from (
+        (key, start) for key, leads in lesser.items() for _, start in leads if key in probes
+    )
+
+
+def _peaks(probes: Mapping[Key, Probe], long: Source) -> Iterator[tuple[Key, float, float]]:
+    """Each probe's best score and start in each block."""
     length_s = (_SIZE - 16) / SKETCH_RATE
     for start in np.arange(0, max(long.duration - PROBE_S, 1), length_s - PROBE_S):
         if not probes:
@@ -62,10 +77,10 @@ def scan(probes: MutableMapping[Key, Probe], long: Source) -> Iterator[tuple[Key
             curves = np.abs(scipy.fft.irfft(cross, norm="forward", workers=-1))
             for (key, probe), curve in zip(some.items(), curves, strict=True):
                 at = int(curve.argmax())
-                if curve[at] > _WORTH_A_LOOK * (2 * len(block)) ** 0.5 and key in probes:
-                    # In the first block, a late peak can be a sound that began before the file.
-                    early = not start and at > _SIZE - PROBE_S * SKETCH_RATE / 2
-                    yield key, origin + (at - _SIZE * early) / SKETCH_RATE - probe.start
+                # In the first block, a late peak can be a sound that began before the file.
+                early = not start and at > _SIZE - PROBE_S * SKETCH_RATE / 2
+                time = origin + (at - _SIZE * early) / SKETCH_RATE - probe.start
+                yield key, float(curve[at]) / (2 * len(block)) ** 0.5, time
 
 
 def _whitened(sketch: NDArray[np.float32]) -> NDArray[np.complex64]:
