@@ -154,9 +154,12 @@ def test_cutting_anew_moves_no_label_to_another_utterance(tmp_path):
     after = corpuskit.ingest_folder(tmp_path / "s").corpus
     assert after.utterances["mark"].fillna(0).to_dict() == {"day_001": 1, "day_002": 3}
     assert len(after.usable("audio")) == 2
+    table.write_text("start,end\n0.1,0.9\n1,3\n11.1,13\n16,18\n")
+    after = corpuskit.ingest_folder(tmp_path / "s").corpus
+    assert after.utterances["mark"].fillna(0).tolist() == [0, 1, 0, 0]
     table.write_text("start,end\n1,3\n11,x\n")
     done = corpuskit.ingest_folder(tmp_path / "s")
-    assert (len(done.corpus), done.leftovers["cause"].item()) == (2, "in row 3, 'x' is not a time.")
+    assert (len(done.corpus), done.leftovers["cause"].item()) == (4, "in row 3, 'x' is not a time.")
 
 
 def test_sweeps_are_found_in_one_egg_file_and_one_camera_file(tmp_path):

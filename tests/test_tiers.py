@@ -160,3 +160,14 @@ def test_added_tiers_outlast_an_ingest(source, tmp_path):
         corpus.add_tiers(
             {"ABFNE01": write(tmp_path / "x.TextGrid", {"t": [(0.0, 60.0, "a")]}, 60.0)}
         )
+
+
+def test_audacitys_labels(tmp_path):
+    (tmp_path / "a.txt").write_text("0.5\t1.25\tone, two\n\\\t100\t900\n2.0\t2.0\t3\n")
+    right = [["label", 0.5, 1.25, "one, two"], ["label", 2, 2, "3"]]
+    assert corpuskit.read_tiers("a.txt").to_numpy().tolist() == right
+
+
+def test_real_carstens_tags(data):
+    tags = corpuskit.read_tiers(data / "ema/ag501/0021-tags.txt")
+    assert (len(tags), tags.iloc[-1].tolist()) == (16, ["label", 18.463, 18.463, "Tag16"])

@@ -14,7 +14,7 @@ from corpuskit.dataset.catalog import Catalog
 from corpuskit.dataset.selection import matching
 from corpuskit.errors import FileError, UnknownNameError, UsageError, counted
 from corpuskit.formats.cells import matched
-from corpuskit.formats.tiers import OWN_SUFFIXES, Span, read_spans
+from corpuskit.formats.tiers import OWN_SUFFIXES, overhang, read_spans
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import among, frame
 from corpuskit.store.writer import writing
@@ -28,8 +28,6 @@ __all__ = ["Segments"]
 File: TypeAlias = str | PathLike[str]
 TierSource: TypeAlias = File | Iterable[File] | Mapping[str, File]
 Label: TypeAlias = str | Iterable[str] | re.Pattern[str] | None
-
-_OVERHANG_S = 0.5
 
 
 class Segments:
@@ -73,14 +71,6 @@ def segments(corpus: Corpus, tier: str, label: Label, margin: float) -> Segments
     start, stop = table["start"] - margin, table["stop"] + margin
     middle = (start + stop) / 2
     return Segments(corpus, table.assign(start=start.clip(upper=middle), stop=stop.clip(middle)))
-
-
-def overhang(spans: list[Span], duration: float) -> str | None:
-    """Why these spans cannot be of a recording of that length, if so."""
-    end = max((span.stop for span in spans), default=0)
-    if end <= duration + _OVERHANG_S:
-        return None
-    return f"its labels run to {end:.2f} s, but the recording ends at {duration:.2f} s."
 
 
 def add_tiers(catalog: Catalog, source: TierSource, skip_unknown: bool) -> Manifest:

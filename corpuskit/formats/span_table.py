@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from corpuskit.errors import FileError, listing
 from corpuskit.formats.cells import decimal, plain
+from corpuskit.formats.rows import Row
 from corpuskit.formats.table import find_column, read_sheets
 
 if TYPE_CHECKING:
@@ -34,7 +35,10 @@ def _end_of(heading: str) -> tuple[str, float] | None:
 def read_span_table(path: Path) -> pd.DataFrame:
     """``start`` and ``stop`` in seconds, and the other columns as text."""
     sheets = read_sheets(path, is_key=lambda cell: bool(_end_of(cell)))
-    table = max(sheets, key=lambda sheet: sheet.header.keyed).table()
+    sheet = max(sheets, key=lambda sheet: sheet.header.keyed)
+    if not sheet.header.keyed and decimal(sheet.rows[0][1][0]) is not None:
+        return _without_header(path, sheet.rows)
+    table = sheet.table()
     ends = {found[0]: (one, found[1]) for one in reversed(table.columns) if (found := _end_of(one))}
     if len(ends) < 2:
         raise FileError(path, f"it needs a start and an end column. It has {listing(table, 12)}.")
@@ -43,6 +47,22 @@ def read_span_table(path: Path) -> pd.DataFrame:
         for end, (heading, unit) in ends.items()
     }
     return table.drop(columns=[heading for heading, _ in ends.values()]).assign(**times)
+
+
+def _without_header(path: Path, rows: list[Row]) -> pd.DataFrame:
+    """Audacity's labels (start, end, label), or Carstens's tags (time, source, label)."""
+    import pandas as pd
+
+    spans = {
+        line: (
+            _seconds(path, line, cells[0]),
+            _seconds(path, line, cells[len(cells) > 1 and decimal(cells[1]) is not None]),
+            "".join(cells[2:][-1:]).strip(),
+        )
+        for line, cells in rows
+        if cells[0] != "\\"  # Audacity's line for a label's frequencies
+    }
+    return pd.DataFrame.from_dict(spans, "index", columns=["start", "stop", "label"])
 
 
 def _seconds(path: Path, row: int, cell: str) -> float:

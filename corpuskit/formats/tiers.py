@@ -27,6 +27,8 @@ SUFFIXES = tuple(_READERS)
 OWN_SUFFIXES = SUFFIXES[:3]
 """Those of files that can be nothing else."""
 
+_OVERHANG_S = 0.5
+
 
 class Span(NamedTuple):
     tier: str
@@ -47,6 +49,14 @@ def read_spans(path: Path) -> list[Span]:
         if label:
             tiers.setdefault(tier, []).append(Span(tier, float(start), float(stop), label))
     return [span for spans in tiers.values() for span in sorted(spans)]
+
+
+def overhang(spans: list[Span], duration: float) -> str | None:
+    """Why these spans cannot be of a recording of that length, if so."""
+    end = max((span.stop for span in spans), default=0)
+    if end <= duration + _OVERHANG_S:
+        return None
+    return f"its labels run to {end:.2f} s, but the recording ends at {duration:.2f} s."
 
 
 def within(spans: list[Span], start: float, stop: float) -> list[Span]:

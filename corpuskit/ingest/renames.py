@@ -9,7 +9,7 @@ import pandas as pd
 
 from corpuskit.ingest.find import Found
 from corpuskit.ingest.merge import Tables
-from corpuskit.store.tables import LABEL_PREFIX
+from corpuskit.store.tables import LABEL_PREFIX, identities
 from corpuskit.store.writer import Writer
 
 
@@ -47,20 +47,38 @@ def find_renames(streams: pd.DataFrame, found: Found) -> dict[str, str]:
     return renames
 
 
+def renumbered(before: pd.DataFrame, after: pd.DataFrame) -> dict[str, str]:
+    """New ids by old ones, for cuts of a long take whose times stayed while their number did not.
+
+    A cut that is gone, and whose id another has taken, gets an id outside the corpus.
+    """
+    old, new = (
+        identities(one.dropna(subset="cut").drop_duplicates("utterance").set_index("utterance"))
+        for one in (before, after)
+    )
+    changed = old[old != new.reindex(old.index)]
+    moves = changed.map({cut: id for id, cut in new.items()}).dropna().to_dict()
+    ousted = changed[changed.index.isin(moves.values()) & ~changed.index.isin(moves)]
+    return dict(moves) | {id: f"{id} ({cut.partition('@')[2]})" for id, cut in ousted.items()}
+
+
 def carried_over(writer: Writer, after: Tables, renames: dict[str, str]) -> Tables:
     """All that people have added, under the new ids."""
     tables = {}
     for name in {*writer.manifest.tables, *after} if renames else ():
         if name in ("overrides", "ratings", "verdicts", "tiers", "splits"):
-            table = after[name] if name in after else writer.table(name)
-            if name == "tiers":  # The new id has read the source folder's for itself.
-                read = set(table.loc[table["source"].notna(), "utterance"])
-                twice = [old for old, new in renames.items() if new in read]
-                table = table[table["source"].isna() | ~table["utterance"].isin(twice)]
-            table = table.assign(utterance=table["utterance"].replace(renames))
+            table = (after[name] if name in after else writer.table(name)).reset_index(drop=True)
+            ids = table["utterance"].map(renames).fillna(table["utterance"])
+            if name == "tiers":  # An id that is in the corpus has read its source folder's own.
+                ingested = table["source"].notna()
+                there = table["utterance"].isin(after["utterances"]["id"])
+                ids = ids.mask(ingested & there, table["utterance"])
+                read = table.loc[ingested & there, "utterance"]
+                table = table[~(ingested & ~there & ids.isin(read))]
+            table = table.assign(utterance=ids[table.index])
             tables[name] = table.drop_duplicates() if name == "ratings" else table
         elif name.startswith(LABEL_PREFIX):
             table = writer.table(name)
-            moved = table.assign(key=table["key"].replace(renames))
+            moved = table.assign(key=table["key"].map(renames).fillna(table["key"]))
             tables[name] = moved.drop_duplicates("key", keep="last")
     return tables

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from corpuskit.ingest import sources
 from corpuskit.ingest.find import Found, find
 from corpuskit.ingest.merge import TABLES, Tables, merge, tabled
 from corpuskit.ingest.plan import divide, pending_takes
-from corpuskit.ingest.renames import carried_over, find_renames
+from corpuskit.ingest.renames import carried_over, find_renames, renumbered
 from corpuskit.ingest.repair import damaged_shards, recordings_in, retire
 from corpuskit.ingest.screen import Job, Target, screen
 from corpuskit.ingest.take import Leftover, Screened, Take
@@ -125,7 +125,8 @@ def ingest_folder(
             after["recordings"] = retire(writer, after, shards)
         earlier, leftovers = writer.table("leftovers"), _leftovers(found, problems)
         after["leftovers"] = pd.concat([earlier[earlier["root"] != found.root_name], leftovers])
-        _commit(writer, found, after | carried_over(writer, after, renames), finished=True)
+        moves = renames | renumbered(before["streams"], after["streams"])
+        _commit(writer, found, after | carried_over(writer, after, moves), finished=True)
         corpus = Corpus(writer.folder, writer.manifest)
     ids = [take.id for take in takes if take.earlier]
     old, new = _contents(before, ids), _contents(after, ids)
@@ -211,7 +212,7 @@ def _screen(
 
 def _leftovers(found: Found, more: list[Leftover]) -> pd.DataFrame:
     ordered = sorted({*found.leftovers, *more}, key=lambda one: (not one.unreadable, one.source))
-    return frame("leftovers", ({"root": found.root_name, **vars(one)} for one in ordered))
+    return frame("leftovers", ({"root": found.root_name, **asdict(one)} for one in ordered))
 
 
 def _contents(tables: Tables, ids: list[str]) -> dict[str, set[object]]:

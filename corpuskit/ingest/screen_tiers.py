@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from corpuskit.dataset.tiers import overhang
 from corpuskit.errors import FileError
 from corpuskit.files import digest
-from corpuskit.formats.tiers import Span, within
+from corpuskit.formats.tiers import Span, overhang, within
 from corpuskit.ingest.checks.finding import Finding
 from corpuskit.ingest.take import Leftover, Row, Screened, SourceFile, Take
 
