@@ -105,11 +105,30 @@ def calls(source: Path, work: Path) -> None:
         print(f"  {f'corpuskit {name}' + ' (no change)' * (name == 'ingest'):34}{seconds:8.2f} s")
 
 
+def exports(source: Path, work: Path) -> None:
+    folder, out = corpuskit.ingest_folder(source, out=work / "corpus").corpus.path, work / "export"
+    contenders = {
+        "usual script, wav": (
+            sys.executable,
+            Path(__file__).with_name("usual_export.py"),
+            source,
+            out,
+        )
+    }
+    for name in ("wav", "csv", "parquet", "mview", "netcdf", "lhotse", "huggingface"):
+        contenders[name] = (COMMAND, "export", folder, "--format", name, "--out", out)
+    for name, command in contenders.items():
+        shutil.rmtree(out, ignore_errors=True)
+        os.sync()
+        print(f"  {name:34}{median_seconds(partial(run, *command), runs=1):8.2f} s")
+    shutil.rmtree(out)
+
+
 def main(data: str, work: str, *parts: str) -> None:
     sample, folder = Path(data, "stem-e2va").resolve(), Path(work).resolve()
     os.environ["CORPUSKIT_CACHE"] = str(folder / "cache")
     full_size.build(sample, folder / "source")
-    for part in (ingest, batches, calls):
+    for part in (ingest, batches, calls, exports):
         for size, source in (("sample", sample), ("full", folder / "source")):
             if part.__name__ in parts or not parts:
                 print(f"{part.__name__}, {size}:", flush=True)

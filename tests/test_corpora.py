@@ -247,3 +247,18 @@ def test_a_plain_folder_with_a_sheet(tmp_path, names, sheet):
         ["B", "happy", "male"],
     ]
     assert corpuskit.ingest_folder(tmp_path / "My lab").unchanged == 2
+
+
+def test_a_plain_folder_grows_and_its_rows_keep_to_their_folders(tmp_path):
+    rows = "file,speaker\nanna/01.wav,anna\nanna/02.wav,anna\nbob/03.wav,bob\n"
+    for name in ("anna/01", "anna/02", "anna/03", "bob/04"):
+        sound(tmp_path / f"p/{name}.wav")
+    text(tmp_path / "p/m.csv", rows + "bob/04.wav,bob\n")
+    corpus = corpuskit.ingest_folder(tmp_path / "p").corpus
+    assert cells(corpus, "speaker") == [["anna"], ["anna"], [""], ["bob"]]
+    corpus.add_labels(pd.DataFrame({"id": ["01"], "mark": [1]}))
+    sound(tmp_path / "p/bob/01.wav")
+    text(tmp_path / "p/m.csv", rows + "bob/04.wav,bob\nbob/01.wav,bob\n")
+    table = corpuskit.ingest_folder(tmp_path / "p").corpus.utterances
+    assert (len(table), table["mark"].dropna().index.tolist()) == (5, ["anna_01"])
+    assert table.at["bob_01", "speaker"] == "bob"

@@ -60,3 +60,11 @@ def test_the_command_saves_a_draft_over_nothing(tmp_path):
     assert (result.returncode, (tmp_path / "lab-layout.toml").read_text()) == (1, "mine")
     assert result.stderr.rstrip().endswith("--layout lab-layout-2.toml")
     assert "1 added" in command("ingest", folder, "--layout", "lab-layout-2.toml").stdout
+
+
+def test_two_conditions_are_not_two_devices(tmp_path):
+    for seed, (word, mood) in enumerate((w, m) for w in ("back", "bag") for m in ("angry", "sad")):
+        signals = sweep(seed, pitch_hz=90 + 40 * seed)
+        write_wav(tmp_path / f"lab/{word}_{mood}.wav", signals.mic, 48_000)
+    corpus = drafted(tmp_path / "lab", tmp_path).corpus
+    assert corpus.utterances["emotion"].tolist() == ["angry", "sad"] * 2

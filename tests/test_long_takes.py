@@ -149,11 +149,15 @@ def test_cutting_anew_moves_no_label_to_another_utterance(tmp_path):
     corpus = corpuskit.ingest_folder(tmp_path / "s").corpus
     assert corpus.utterances["category"].tolist() == ["angry", "sad", "sad"]
     corpus.add_labels(corpus.utterances[[]].assign(mark=[1, 2, 3]))
+    corpus.add_split("s", corpus.split("random", folds=3))
+    tested = [fold.test[0].labels["mark"] for fold in corpuskit.load("s").splits["s"]]
     corpus.override("day_002", "audio", "exclude", reason="cough")
     table.write_text("start,end\n1,3\n11,13\n")
     after = corpuskit.ingest_folder(tmp_path / "s").corpus
     assert after.utterances["mark"].fillna(0).to_dict() == {"day_001": 1, "day_002": 3}
     assert len(after.usable("audio")) == 2
+    marks = [fold.test.utterances["mark"].tolist() for fold in after.splits["s"]]
+    assert marks == [[mark] * bool(mark != 2) for mark in tested]
     table.write_text("start,end\n0.1,0.9\n1,3\n11.1,13\n16,18\n")
     after = corpuskit.ingest_folder(tmp_path / "s").corpus
     assert after.utterances["mark"].fillna(0).tolist() == [0, 1, 0, 0]
@@ -192,3 +196,37 @@ def test_a_video_whose_sound_is_anothers_is_flagged(tmp_path):
     corpus = corpuskit.ingest_folder(tmp_path / "anna").corpus
     assert found(corpus) == {("anna_0002", "video", "video_unplaced", "warning")}
     assert corpus[0].between(0.01, 0.2).video.frames == range(13, 18)
+
+
+def two_takes(tmp_path, table):
+    for seed, name in enumerate(("anna", "bob")):
+        (tmp_path / "s").mkdir(exist_ok=True)
+        soundfile.write(tmp_path / f"s/{name}.wav", sweep(seed).mic, 48_000)
+        write_pos(tmp_path / f"s/{name}.pos", sweep(seed).ema)
+    (tmp_path / "s/cuts.csv").write_text(table)
+    (tmp_path / "s/sheet.csv").write_text("id,sex,mood\nanna,f,\nbob_001,m,calm\n")
+    layout = 'files = { audio = "{id}", ema = "{id}.pos", cuts = "cuts.csv" }\nsheet.file = "sheet"'
+    (tmp_path / "s/corpuskit.toml").write_text(layout)
+    return corpuskit.ingest_folder(tmp_path / "s")
+
+
+@pytest.mark.parametrize("heading", ["file", "audio_file"])
+def test_one_table_for_several_takes(tmp_path, heading):
+    rows = "anna.wav,0.2013,1,1\nana.wav,1,1.5,1\nanna.wav,1.2,9,2\nbob.wav,0.5,1,1\n"
+    done = two_takes(tmp_path, f"{heading},start,end,take\n{rows}")
+    assert done.corpus.utterances[["sex", "take", "mood"]].fillna("").T.to_dict("list") == {
+        "anna_001": ["female", 1, ""],
+        "anna_002": ["female", 2, ""],
+        "bob_001": ["male", 1, "calm"],
+    }
+    assert done.leftovers["source"].tolist() == ["cuts.csv, row 3"]
+    assert found(done.corpus) == {("anna_002", "audio", "length", "error")}
+    corpuskit.export_corpus(done.corpus, "o", format="mview")
+    position = corpuskit.read_ema("o/anna_001.mat").position
+    whole = corpuskit.read_ema("s/anna.pos").position.interp(time=position.time.values + 0.201313)
+    assert (len(position), position.values) == (200, pytest.approx(whole.values, abs=1e-3))
+
+
+def test_a_table_that_does_not_say_whose_rows_are(tmp_path):
+    with pytest.raises(corpuskit.CorpuskitError, match="needs a file column"):
+        two_takes(tmp_path, "start,end,text\n0,1,a\n")

@@ -98,6 +98,7 @@ def test_ndi_keeps_its_times_over_skipped_frames(tmp_path, saved, encoding):
         (ndi([0.01, 0.02, 0.02]), "does not advance after frame 2"),
         (ndi([0.01, 0.02, 0.03, 9e7]), "over the limit"),
         (ndi([0.01, 0.02])[:-9], "line 3 .* cut short"),
+        (ndi([0.01, 0.02]).replace("X\tY", "Y\tX"), "are not x, y, z"),
         (NDI, "too few frames"),
         ("EST_File Track\nNumFrames 2\nNumChannels 1\nEST_Header_End\n0 1 5\n1 1 5\n", "tt_x"),
         ("EST_File Track\nNumFrames -1\nNumChannels 1\nEST_Header_End\n", "NumFrames"),

@@ -182,3 +182,13 @@ def test_the_command(lab):
     result = command("prepare", "lab", "--bite", "bite", "--bite-sensors", "5,6,7")
     assert "head held by channels 1, 2, 3; levelled" in result.stdout
     assert error_mm(corpuskit.load("lab")["1"], tip()) < 0.01
+
+
+def test_a_reference_sensor_that_was_stuck_on_again(lab):
+    values = in_room(None, moving=0)
+    values[:, 0, :3] += ROOM[0].apply([8, 0, 3])
+    write_raw(lab / "2.pos", values)
+    corpus = corpuskit.prepare_ema(ingest(lab))
+    assert {one for one in found(corpus) if one[2] == "reference_slip"} == {
+        ("2", "ema", "reference_slip", "error")
+    }

@@ -144,5 +144,6 @@ def export(
     say(
         f"Wrote {counted(done.utterances, 'utterance')} to {out}, as {counted(done.files, 'file')}."
     )
+    say(f"Streams: {listing(done.streams)}." + " See --stream." * (not done.streams))
     if done.left_out:
         say(f"Left out, with no usable stream for it: {listing(done.left_out)}.")

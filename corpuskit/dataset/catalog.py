@@ -16,6 +16,7 @@ from corpuskit.dataset.preparation import Preparation, preparations_of
 from corpuskit.dataset.vocabulary import category_of
 from corpuskit.errors import UnknownNameError
 from corpuskit.formats.cells import typed
+from corpuskit.formats.tiers import Span
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import (
     COLUMNS,
@@ -150,9 +151,13 @@ class Catalog:
         return table.sort_values("utterance", kind="stable", ignore_index=True)
 
     @cached_property
-    def tier_rows(self) -> dict[str, NDArray[np.intp]]:
-        """Each utterance's places in ``tiers``."""
-        return dict(self.tiers.groupby("utterance").indices)
+    def _tier_rows(self) -> tuple[dict[str, NDArray[np.intp]], NDArray[Any]]:
+        return self.tiers.groupby("utterance").indices, self.tiers[list(Span._fields)].to_numpy()
+
+    def spans(self, id: str) -> list[Span]:
+        """One utterance's rows of ``tiers``."""
+        places, rows = self._tier_rows
+        return [Span(*row) for row in rows[places.get(id, [])].tolist()]
 
     @cached_property
     def preparations(self) -> dict[str, Preparation]:

@@ -55,7 +55,8 @@ def plot_sagittal(utt: Utterance) -> Figure:
         figure, ax = plt.subplots(figsize=(7, 5))
         ax.set_prop_cycle(color=SENSOR_COLOURS)
         paths = (position.sel(axis=axis).values for axis in _AXES)
-        ax.plot(*paths, linewidth=1, label=position["sensor"].values.tolist())
+        # A dot at the start, or a sensor that stands still would not show.
+        ax.plot(*paths, ".-", markevery=[0], linewidth=1, label=position["sensor"].values.tolist())
         draw_palate(ax, utt)
         ax.set(xlabel="x, forward (mm)", ylabel="z, up (mm)", title=utt.id, aspect="equal")
         ax.margins(0.05)

@@ -45,6 +45,12 @@ class Preparation:
     def encode(self) -> str:
         return json.dumps(asdict(self))
 
+    @property
+    def places(self) -> Floats:
+        """Where the reference sensors are in the prepared view."""
+        sensors = np.array(self.template).reshape(-1, 3)[: len(self.reference)]
+        return np.asarray(sensors @ np.array(self.rotation).T + self.shift)
+
     def steps(self) -> str:
         """In words."""
         steps = [

@@ -14,6 +14,7 @@ from corpuskit.dataset.catalog import FINDING_COLUMNS
 from corpuskit.dataset.stream import Stream
 from corpuskit.dataset.video import Video
 from corpuskit.errors import MissingStreamError, UsageError
+from corpuskit.formats.tiers import table_of
 from corpuskit.signals.alignment import Alignment
 from corpuskit.store.tables import STREAMS
 from corpuskit.timebase import Clock
@@ -98,9 +99,13 @@ class Utterance:
     @property
     def tiers(self) -> pd.DataFrame:
         """Its rows of ``corpus.tiers``; after ``between``, those that overlap the span."""
-        catalog, (start, stop) = self._corpus.catalog, self._span
-        rows = catalog.tiers.iloc[catalog.tier_rows.get(self.id, [])]
-        return rows[(rows["start"] < stop) & ((rows["stop"] > start) | (rows["start"] >= start))]
+        start, stop = self._span
+        spans = self._corpus.catalog.spans(self.id)
+        table = table_of(
+            [s for s in spans if s.start < stop and (s.stop > start or s.start >= start)]
+        )
+        table.insert(0, "utterance", self.id)
+        return table
 
     @property
     def video(self) -> Video | None:

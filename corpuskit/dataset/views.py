@@ -13,6 +13,7 @@ import soxr
 from numpy.typing import NDArray
 
 from corpuskit.dataset.catalog import Catalog
+from corpuskit.dataset.preparation import Preparation
 from corpuskit.dataset.stream import Stream
 from corpuskit.errors import UnknownNameError, UsageError, listing
 from corpuskit.files import digest
@@ -80,11 +81,10 @@ def _ema(catalog: Catalog, positions: NDArray[np.intp], sensors: Sequence[str]) 
     channels = {sitting: [known[name] for name in names] for sitting, known in maps.items()}
 
     def compute(stream: Stream, i: int) -> Array:
-        sweep = stream.prepared(stream.span, preparations.get(sittings[i]))
-        position = sweep.pick(channels[sittings[i]])[..., :3].astype(np.float32)
-        times = stream.clock.times(stream.span.start, stream.span.stop)
-        return frames_on_grid(position, times, rates[0], 0)
+        preparation, own = preparations.get(sittings[i]), channels[sittings[i]]
+        return positions_on_grid(stream, preparation, own, durations[i], 0).astype(np.float32)
 
+    durations = catalog.table("utterances")["duration"].to_numpy()[positions]
     preparations = catalog.preparations
     prepared = {sitting: digest(one.encode()) for sitting, one in preparations.items()}
     settings = [f"{channels[sitting]}{prepared.get(sitting, '')}" for sitting in sittings]
@@ -114,23 +114,32 @@ def _views(
     folder = cache_home() / catalog.manifest.id / f"{name}-{rate:g}hz"
     keys = [f"{_REVISION} {row}" for row in rows]
     arrays = cached_arrays(folder, keys, array, label=f"Preparing {name}")
-    begins = (columns["start"] / columns["rate"] - columns["offset"]) / (1 + columns["drift"])
+    first = np.maximum(columns["start"] - (name == "ema"), 0)
+    begins = (first / columns["rate"] - columns["offset"]) / (1 + columns["drift"])
     leads = sample_at(np.maximum(begins, 0), rate).tolist()
     return Views(
         rate, frame, [one.reshape(-1, *frame) for one in arrays] if frame else arrays, leads
     )
 
 
-def frames_on_grid(
-    values: NDArray[Any], times: NDArray[np.float64], rate: float, before: float
+def positions_on_grid(
+    stream: Stream,
+    preparation: Preparation | None,
+    channels: list[int],
+    duration: float,
+    before: float,
 ) -> NDArray[Any]:
-    """Frames at those times, moved to whole frames from time 0 by interpolation.
+    """(frame, channel, axis), with frame ``i`` at ``i / rate``: interpolated if it must be.
 
     Frames from before the first real one hold ``before``.
     """
-    if not len(times):
-        return values
+    # The ends of a cut lie between its own frames and its neighbours'.
+    span = range(max(0, stream.span.start - 1), min(stream.stored.frames, stream.span.stop + 1))
+    values = stream.prepared(span, preparation).pick(channels)[..., :3]
+    times, rate = stream.clock.times(span.start, span.stop), stream.clock.rate
     lead, last = max(0, int(sample_at(times[0], rate))), math.floor(times[-1] * rate + 1e-3)
+    if span.stop > stream.span.stop:
+        last = int(sample_at(duration, rate)) - 1
     places = np.interp(np.arange(lead, last + 1) / rate, times, np.arange(len(times))).round(3)
     first = places.astype(np.intp)
     moved = values[first]

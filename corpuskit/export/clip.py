@@ -7,16 +7,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
 from corpuskit.dataset.corpus import Corpus
 from corpuskit.dataset.stream import Stream
 from corpuskit.dataset.utterance import Utterance
-from corpuskit.dataset.views import frames_on_grid, sound_on_grid
-from corpuskit.formats.sweep import PREPARED, held_positions
+from corpuskit.dataset.views import positions_on_grid, sound_on_grid
+from corpuskit.formats.sweep import FARTHEST_MM, PREPARED
 from corpuskit.formats.textgrid import Span
-from corpuskit.formats.tiers import Span as TierSpan
 from corpuskit.formats.tiers import within
 from corpuskit.timebase import sample_at
 
@@ -41,13 +41,12 @@ class Clip:
         self.utt: Utterance = corpus[id]
         self.id, self.name, self.options = id, name, options
         self._catalog, self._position = corpus.catalog, corpus.catalog.ids.get_loc(id)
-        self.streams = streams
+        self.streams, self.spans = streams, corpus.catalog.spans(id)
 
     @cached_property
     def labels(self) -> dict[str, Any]:
         """Those that it has, as plain Python values."""
-        row = self.utt.labels.dropna()
-        return {k: v.item() if isinstance(v, np.generic) else v for k, v in row.items()}
+        return {name: value for name, value in self.utt.labels.to_dict().items() if pd.notna(value)}
 
     @cached_property
     def ema(self) -> xr.Dataset:
@@ -85,13 +84,17 @@ class Clip:
 
     def positions(self) -> NDArray[Any]:
         """(frame, sensor, axis) in mm, with NaN where there is none."""
-        position, times = held_positions(self.ema).values, self.ema["time"].values
-        return frames_on_grid(position, times, self.ema.attrs["rate"], np.nan)
+        stream, sitting = self.stream("ema"), self.labels["sitting"]
+        assert stream is not None
+        channels = list(self._catalog.sittings.at[sitting, "sensors"].values())
+        preparation = self._catalog.preparations.get(sitting)
+        values = positions_on_grid(stream, preparation, channels, self.utt.duration, np.nan)
+        size = np.abs(values).sum(axis=2, keepdims=True)
+        return np.where((size > 0) & (size < FARTHEST_MM), values, np.nan)
 
     def tiers(self, duration: float) -> dict[str, list[Span]]:
-        rows = self.utt.tiers[list(TierSpan._fields)].itertuples(index=False)
         tiers: dict[str, list[Span]] = {}
-        for one in within([TierSpan(*row) for row in rows], 0.0, duration):
+        for one in within(self.spans, 0.0, duration):
             tiers.setdefault(one.tier, []).append((float(one.start), float(one.stop), one.label))
         return tiers
 

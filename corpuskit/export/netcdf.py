@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import xarray as xr
 
 from corpuskit.export.clip import Clip
+from corpuskit.formats.tiers import Span
 
 
 def files(clip: Clip) -> Iterator[bytes]:
@@ -19,9 +20,8 @@ def files(clip: Clip) -> Iterator[bytes]:
         if name in clip.streams:
             sound = getattr(clip.utt, name).rename(time=f"{name}_time")
             data[name] = sound
-    if len(tiers := clip.utt.tiers):
-        for column in ("tier", "start", "stop", "label"):
-            data[f"segment_{column}"] = "segment", tiers[column].to_numpy()
+    for column, values in zip(Span._fields, zip(*clip.spans, strict=True), strict=False):
+        data[f"segment_{column}"] = "segment", list(values)
     plain = {key: int(value) if isinstance(value, bool) else value for key, value in attrs.items()}
     data.attrs = {
         re.sub(r"\W", "_", key).lstrip("_") or "label": value for key, value in plain.items()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
@@ -16,12 +17,13 @@ from corpuskit.export import huggingface, lhotse, mview, netcdf, tidy, wav
 from corpuskit.export.clip import Clip, Options, streams_of
 from corpuskit.export.target import check_target, distinct_names, file_name, written
 from corpuskit.formats.table import csv_bytes
-from corpuskit.parallel import in_threads, worker_count
+from corpuskit.parallel import run_jobs
 from corpuskit.progress import progress
 
 __all__ = ["FORMATS", "Exported", "export_corpus"]
 
 _STREAMS = ("audio", "egg", "ema")
+_CLIPS_PER_JOB, _MOST_JOBS = 200, 32
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ FORMATS = {
 @dataclass(frozen=True)
 class Exported:
     folder: Path
+    streams: tuple[str, ...]
     files: int
     utterances: int
     left_out: list[str]
@@ -107,14 +110,6 @@ def export_corpus(
     every += (path for some in paths.values() for path in some)
     check_target(out, every, overwrite=overwrite)
 
-    def put(name: str, data: bytes) -> None:
-        with written(out / name) as file:
-            file.write(data)
-
-    def put_clip(clip: Clip) -> None:
-        for name, data in zip(paths[clip.id], kind.files(clip), strict=True):
-            put(name, data)
-
     with progress("Exporting", len(ids) * max(1, len(tables))) as advance:
 
         def counted(clips: Iterator[Clip]) -> Iterator[Clip]:
@@ -125,15 +120,36 @@ def export_corpus(
         for name in tables:
             with written(out / f"{name}.{format}") as file:
                 tidy.write_stream(file, counted(clips()), name, format)
-        if kind.suffixes:
-            threads = min(4, worker_count(None))
-            for _ in in_threads(put_clip, counted(clips()), threads=threads, ahead=threads):
-                pass
+        work = [(id, names[id], held[id], paths[id]) for id in ids if kind.suffixes]
+        size = max(_CLIPS_PER_JOB, len(work) // _MOST_JOBS)  # Each job reads the tables again.
+        jobs = [work[i : i + size] for i in range(0, len(work), size)]
+        write = partial(_write_clips, corpus, format, options, out.absolute())
+        for count in run_jobs(write, jobs, workers=None if len(jobs) > 3 else 1):
+            advance(count)
     if manifests:
         whole |= dict(zip(manifests, lhotse.manifests(clips(), out), strict=True))
     for name, data in whole.items():
-        put(name, data)
-    return Exported(out, len(every), len(ids), sorted(held.keys() - ids))
+        _put(out / name, data)
+    return Exported(out, options.streams, len(every), len(ids), sorted(held.keys() - ids))
+
+
+def _put(path: Path, data: bytes) -> None:
+    with written(path) as file:
+        file.write(data)
+
+
+def _write_clips(
+    corpus: Corpus,
+    format: str,
+    options: Options,
+    out: Path,
+    job: list[tuple[str, str, list[str], list[str]]],
+) -> int:
+    for id, name, streams, paths in job:
+        files = FORMATS[format].files(Clip(corpus, id, name, streams, options))
+        for path, data in zip(paths, files, strict=True):
+            _put(out / path, data)
+    return len(job)
 
 
 def _options(

@@ -26,7 +26,14 @@ def write_stream(file: BinaryIO, clips: Iterable[Clip], stream: str, suffix: str
                 file.write(csv_bytes(table, continued=not first))
             else:
                 arrow = pa.Table.from_pandas(table, preserve_index=False)
-                writer = writer or pq.ParquetWriter(file, arrow.schema, compression="zstd")
+                writer = writer or pq.ParquetWriter(
+                    file,
+                    arrow.schema,
+                    compression="zstd",
+                    use_dictionary=["utterance", "sensor", "value"],
+                    write_statistics=["utterance"],
+                    use_byte_stream_split=["time"],
+                )
                 writer.write_table(arrow)
             first = False
     if writer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from corpuskit.formats.sweep import QUATERNION, Sweep
 from corpuskit.formats.timed import regular
 
 _MOST_BYTES = 1 << 30
+_ORDER = list(QUATERNION[:7])
 
 
 def read_ndi(path: Path) -> Sweep:
@@ -27,6 +29,11 @@ def read_ndi(path: Path) -> Sweep:
             break
     else:
         raise wrong_format(path, "an NDI Wave export")
+    for start in starts:
+        # Labs' own headings add a unit or a sensor: X[mm], Tx, tip_x.
+        names = zip_longest(header[start + 2 : start + 9], _ORDER, fillvalue="")
+        if not all(wanted in name for name, wanted in names):
+            raise FileError(path, f"its columns from {start + 3} on are not {', '.join(_ORDER)}.")
     numbers = [re.search(r"\d{1,3}", header[start]) for start in starts]
     channels = [int(number[0]) for number in numbers if number]
     if len(set(channels)) < len(starts) or not 1 <= min(channels) <= max(channels) <= MOST_CHANNELS:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 LABELS = ("label", "text", "annotation", "mark", "标签", "文本")
 
+_UNITS = ("word", "syllable", "phone", "phoneme")
 _ENDS = {
     "start": "start|begin|onset|tmin|xmin|from|开始|起点",
     "stop": "stop|end|offset|tmax|xmax|to|结束|终点",
@@ -76,9 +77,12 @@ def _seconds(path: Path, row: int, cell: str) -> float:
 
 
 def read_spans(path: Path) -> Iterator[tuple[str, float, float, str]]:
-    """Without a tier column, the tier is called after the label's column."""
+    """Without a tier column, each column of labels is a tier of its name."""
     table = read_span_table(path)
-    if (label := find_column(table, (*LABELS, "phone", "word"))) is None:
+    labels = list(filter(None, (find_column(table, [name]) for name in (*LABELS, *_UNITS))))
+    if not labels:
         raise FileError(path, f"it has no label column, only {listing(table, 12)}.")
-    tiers = table[tier] if (tier := find_column(table, ["tier"])) else [label] * len(table)
-    yield from zip(tiers, table["start"], table["stop"], table[label], strict=True)
+    tier = find_column(table, ["tier"])
+    for label in labels[:1] if tier else labels:
+        tiers = table[tier] if tier else [label] * len(table)
+        yield from zip(tiers, table["start"], table["stop"], table[label], strict=True)

@@ -72,7 +72,11 @@ def within(spans: list[Span], start: float, stop: float) -> list[Span]:
 
 def read_tiers(path: str | PathLike[str]) -> pd.DataFrame:
     """A row for each labelled interval or point: tier, start and stop in seconds, and label."""
+    return table_of(read_spans(Path(path)))
+
+
+def table_of(spans: list[Span]) -> pd.DataFrame:
     import pandas as pd
 
     types = {"tier": "str", "start": float, "stop": float, "label": "str"}
-    return pd.DataFrame(read_spans(Path(path)), columns=list(types)).astype(types)
+    return pd.DataFrame(spans, columns=list(types)).astype(types)

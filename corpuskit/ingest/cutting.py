@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+import pandas as pd
+
 from corpuskit.dataset.vocabulary import ID_COLUMNS, column_name
 from corpuskit.errors import FileError, listing
 from corpuskit.formats import table
@@ -29,29 +31,41 @@ def cut_takes(
     """
     result = [take for take in takes if take.id not in files]
     ids = {take.id.casefold() for take in takes}
+    served: dict[SourceFile, list[Take]] = {}
     for take in takes:
         if file := files.get(take.id):
-            try:
-                cuts = list(_cuts_of(take, file, settings))
-                counts = Counter(one.id.casefold() for one in cuts)
-                if twice := [id for id, count in counts.items() if count > 1 or id in ids]:
-                    raise FileError(
-                        file.path, f"more than one utterance is called {listing(twice)}."
-                    )
-            except FileError as error:
-                leftovers.append(Leftover(file.name, error.cause, unreadable=True))
+            served.setdefault(file, []).append(take)
+    for file, some in served.items():
+        try:
+            if file.path.suffix.lower() in table.SUFFIXES:
+                marked = _of_table(some, file, settings, leftovers)
+            elif len(some) == 1:
+                marked = {some[0].id: _of_tier(file, settings)}
             else:
-                ids.update(counts)
-                result += cuts
+                raise FileError(file.path, f"it cannot be of all of {listing(t.id for t in some)}.")
+            cuts = [
+                one
+                for take in some
+                for one in _cuts_of(take, marked.get(take.id, []), file, settings)
+            ]
+            if not cuts:
+                raise FileError(
+                    file.path, f"it marks no utterance of {listing(t.id for t in some)}."
+                )
+            counts = Counter(one.id.casefold() for one in cuts)
+            if twice := [id for id, count in counts.items() if count > 1 or id in ids]:
+                raise FileError(file.path, f"more than one utterance is called {listing(twice)}.")
+        except FileError as error:
+            leftovers.append(Leftover(file.name, error.cause, unreadable=True))
+        else:
+            ids.update(counts)
+            result += cuts + [take for take in some if take.id not in marked]
     return result
 
 
-def _cuts_of(take: Take, file: SourceFile, settings: Cuts) -> Iterator[Take]:
+def _cuts_of(take: Take, cuts: list[Cut], file: SourceFile, settings: Cuts) -> Iterator[Take]:
     in_table = file.path.suffix.lower() in table.SUFFIXES
-    cuts = _of_table(take, file, settings) if in_table else _of_tier(file, settings)
     cuts = [one for one in cuts if one[2].get(settings.label) not in settings.skip]
-    if not cuts:
-        raise FileError(file.path, f"it marks no utterance of {take.id}.")
     tiers = take.tiers if in_table or file in take.tiers else [*take.tiers, file]
     for number, (start, stop, labels) in enumerate(sorted(cuts, key=lambda one: one[:2]), 1):
         if not stop > start >= 0:
@@ -79,12 +93,26 @@ def _of_tier(file: SourceFile, settings: Cuts) -> list[Cut]:
     return [(s.start, s.stop, {settings.label: s.label}) for s in spans if s.tier == tier]
 
 
-def _of_table(take: Take, file: SourceFile, settings: Cuts) -> list[Cut]:
-    """One table can serve several takes, if a column names the file of each row."""
+def _of_table(
+    takes: list[Take], file: SourceFile, settings: Cuts, leftovers: list[Leftover]
+) -> dict[str, list[Cut]]:
+    """By take. A table that serves several needs a column that names each row's file or take."""
     rows = read_span_table(file.path)
-    if whose := table.find_column(rows, ["file", "filename", "recording", "take", "文件名"]):
-        names = {loose_key(name) for name in (take.id, *(f.name for f in take.files.values()))}
-        rows = rows[rows[whose].map(loose_key).isin(names)].drop(columns=whose)
+    names = {loose_key(n): t.id for t in takes for n in (t.id, *(f.name for f in t.files.values()))}
+    whose = pd.Series(takes[0].id, rows.index)
+    columns = [one for one in rows if one not in ("start", "stop")]
+    named = {one: rows[one].map(loose_key).map(names) for one in columns}
+    usual = table.find_column(rows, ["file", "filename", "文件名"])
+    heading = usual or max(named, key=lambda one: named[one].count(), default=None)
+    if heading and (usual or (len(takes) > 1 and named[heading].count())):
+        whose = named[heading]
+        for row, cell in rows.loc[whose.isna(), heading].items():
+            leftovers.append(
+                Leftover(f"{file.name}, row {row}", f"no recording is called {cell!r}.")
+            )
+        rows = rows.drop(columns=[heading] * (column_name(heading) != "speaker"))
+    elif len(takes) > 1:
+        raise FileError(file.path, "it serves several takes, so it needs a file column.")
     renamed = {
         table.find_column(rows, ID_COLUMNS): "id",
         table.find_column(rows, LABELS): settings.label,
@@ -94,7 +122,9 @@ def _of_table(take: Take, file: SourceFile, settings: Cuts) -> list[Cut]:
         raise FileError(
             file.path, f"two columns give the {rows.columns[rows.columns.duplicated()][0]}."
         )
-    return [
-        (row.pop("start"), row.pop("stop"), {name: cell for name, cell in row.items() if cell})
-        for row in rows.drop(columns=list(RESERVED), errors="ignore").to_dict("records")
-    ]
+    cuts: dict[str, list[Cut]] = {}
+    records = rows.drop(columns=list(RESERVED), errors="ignore")[whose.notna()].to_dict("records")
+    for id, row in zip(whose.dropna(), records, strict=True):
+        start, stop = row.pop("start"), row.pop("stop")
+        cuts.setdefault(id, []).append((start, stop, {k: cell for k, cell in row.items() if cell}))
+    return cuts

@@ -11,7 +11,7 @@ from os.path import commonprefix
 from pathlib import PurePosixPath
 
 from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS
-from corpuskit.errors import FileError, listing
+from corpuskit.errors import FileError, counted, listing
 from corpuskit.formats import table
 from corpuskit.formats.ema import open_sweep
 from corpuskit.ingest.draft_names import Naming, naming_of
@@ -123,7 +123,9 @@ def _fields(naming: Naming) -> list[str]:
         "# Rename a field to speaker, emotion or text where it is one, here and in the id.",
     ]
     for name, values in naming.values.items():
-        lines.append(f"# {name} takes {len(values):,} values: {_remark(listing(values, 8))}")
+        lines.append(
+            f"# {name} takes {counted(len(values), 'value')}: {_remark(listing(values, 8))}"
+        )
         if name == "emotion":
             pairs = (f"{_toml(code)} = {_toml(word)}" for code, word in naming.emotions.items())
             lines.append(f"emotion = {{ {', '.join(pairs)} }}")

@@ -83,12 +83,12 @@ def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layou
         leftovers += (Leftover(hit.path, cause) for hit in group if hit.kind != "video")
     for hit in apart["cuts"]:  # One table for all the takes under its folder.
         cuts = {take.id: files[hit.path] for take in takes if take.is_under(hit.folder)} | cuts
+    takes = sorted(cut_takes(takes, cuts, chosen.cuts, leftovers), key=lambda take: take.id)
     sheets = [(hit.folder, files[hit.path]) for hit in apart["sheet"]]
     read = apply_sheets(root, chosen, patterns, sheets, takes, leftovers)
     if chosen.reader:
         notes = [files[hit.path] for hit in apart["notes"]]
         read += apply_notes(chosen.reader, notes, takes, leftovers)
-    takes = sorted(cut_takes(takes, cuts, chosen.cuts, leftovers), key=lambda take: take.id)
     loose: dict[str, dict[str, list[SourceFile]]] = {"egg": {}, "video": {}}
     for stream, by_folder in loose.items():
         for hit in apart[stream]:

@@ -96,17 +96,24 @@ def _rows(
     for take in takes:
         names = {take.id, *(one.name for one in take.files.values())}
         names |= {one.name.rpartition(".")[0] for one in take.files.values()}
+        names.add(take.labels.get("long_take") or take.id)
         names = names if sheet.by == "id" else {take.labels.get(sheet.by) or take.id}
         for index, spellings in ((exact, names), (loose, set(map(loose_key, names)))):
             for spelling in spellings:
                 index[spelling].append(take)
+    parents = {_parent(one.name) for take in takes for one in take.files.values()} - {""}
     rows, folder = [], file.name.rpartition("/")[0]
-    first: dict[str, tuple[int, dict[str, str]]] = {}
+    first: dict[tuple[str, int], tuple[int, dict[str, str]]] = {}
     for row, cells in table.to_dict("index").items():
         key = cells.pop("")
         path = "/".join(filter(None, [folder, key.replace("\\", "/").removeprefix("./")]))
         targets = exact.get(key) or exact.get(path) or loose.get(loose_key(key), [])
-        if sheet.by == "id" and len(targets) > 1:
+        if (parent := _parent(key)) in parents:  # bob/03.wav is not anna/03.wav.
+            targets = [
+                t for t in targets if any(_parent(f.name) == parent for f in t.files.values())
+            ]
+        wholes = {take.labels.get("long_take") or take.id for take in targets}
+        if sheet.by == "id" and len(wholes) > 1:
             # Sweep numbers repeat between sittings; the row's own speaker or sitting may settle it.
             fitting = [
                 t
@@ -119,9 +126,14 @@ def _rows(
                     file.path, f"in row {row}, {key!r} could be {ids}. Write the whole id."
                 )
             targets = fitting
-        if targets and first.setdefault(targets[0].id, (row, cells))[1] != cells:
-            raise FileError(
-                file.path, f"rows {first[targets[0].id][0]} and {row} disagree about {key!r}."
-            )
+        if (
+            targets
+            and first.setdefault(who := (targets[0].id, len(targets)), (row, cells))[1] != cells
+        ):
+            raise FileError(file.path, f"rows {first[who][0]} and {row} disagree about {key!r}.")
         rows.append((row, key, targets, cells))
     return rows
+
+
+def _parent(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[0].rpartition("/")[2].casefold()

@@ -28,7 +28,15 @@ __all__ = ["prepare_ema", "unprepare_ema"]
 Sensor: TypeAlias = str | int
 """A name, or a channel from 1."""
 
-_CHECKS = ("dead_sensor", "missing_sensor", "jumping_sensor", "erms", "residual", "head_movement")
+_CHECKS = (
+    "dead_sensor",
+    "missing_sensor",
+    "jumping_sensor",
+    "erms",
+    "residual",
+    "head_movement",
+    "reference_slip",
+)
 _MOST_FILL_S = 1.0
 _TEMPLATE_FRAMES = 2500
 
@@ -167,14 +175,14 @@ class _Sitting:
         if spread_mm(points) < LEAST_SPREAD_MM:
             raise UsageError(f"In {id}, {listing(sensors)} lie on one line, and give no plane.")
         rotation, shift = bite_frame(*points)
-        # Every device has the head above the teeth, so the references show a left for a right.
-        head = np.array(one.template).reshape(-1, 3)[: len(one.reference)] @ rotation[2] + shift[2]
-        if len(head) and head.mean() < -10:
+        one = replace(one, bite=id, rotation=rotation.tolist(), shift=shift.tolist())
+        # The references are above the teeth, which shows a left that was taken for a right.
+        if one.reference and one.places[:, 2].mean() < -10:
             raise UsageError(
                 f"By the bite plate of {id}, the head is upside down. Are left and right, which "
                 "are the speaker's, in that order?"
             )
-        return replace(one, bite=id, rotation=rotation.tolist(), shift=shift.tolist())
+        return one
 
 
 def _commit(corpus: Corpus, preparations: dict[str, Preparation | None]) -> Corpus:

@@ -40,6 +40,12 @@ def recognise(
     if given:
         rounds = [[_plain(source, files) if given == "plain" else load_layout(given)]]
     else:
+        # A plain folder's ids depend on whether its names repeat, which new files can change.
+        named = load_layout("plain").model_copy
+        earlier = [
+            _plain(one.name, files) if one == named(update={"name": one.name}) else one
+            for one in earlier
+        ]
         rounds = [[*earlier], [load_layout(name) for name in built_in() if name not in _BY_TABLE]]
     for layouts in chain(rounds, _by_table(source, files) if not given else []):
         candidates = [(one, Patterns(one, source)) for one in layouts]

@@ -76,7 +76,8 @@ def carried_over(writer: Writer, after: Tables, renames: dict[str, str]) -> Tabl
                 read = table.loc[ingested & there, "utterance"]
                 table = table[~(ingested & ~there & ids.isin(read))]
             table = table.assign(utterance=ids[table.index])
-            tables[name] = table.drop_duplicates() if name == "ratings" else table
+            alike = {"ratings": list(table), "splits": ["name", "fold", "utterance"]}
+            tables[name] = table.drop_duplicates(alike[name]) if name in alike else table
         elif name.startswith(LABEL_PREFIX):
             table = writer.table(name)
             moved = table.assign(key=table["key"].map(renames).fillna(table["key"]))

@@ -179,7 +179,8 @@ def _store(
                 packed, waiting = [*packed, tabled(waiting)], Screened()
     tables = merge(tables, [*packed, tabled(waiting)]) if packed or waiting.rows else dict(tables)
     if tables["utterances"].empty:
-        causes = "".join(f"\n  {one.source}: {one.cause}" for one in problems[:10])
+        unread = [one for one in found.leftovers if one.unreadable] + problems
+        causes = "".join(f"\n  {one.source}: {one.cause}" for one in unread[:10])
         raise UsageError(f"No recording in {found.root} could be read.{causes}")
     return tables
 

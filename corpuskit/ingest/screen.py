@@ -30,6 +30,8 @@ from corpuskit.ingest.walk import storable
 from corpuskit.store.shard import Recording, write_shard
 from corpuskit.timebase import Clock
 
+_MOST_OVERRUN_S = 0.1
+
 
 @dataclass(frozen=True)
 class Target:
@@ -178,6 +180,12 @@ class _Screening:
             cause = f"it starts at {self.origin:g} s, after the recording's end."
             self.out.unreadable.append(Leftover(self.take.id, cause, unreadable=True))
             return False
+        if self.take.cut and (lost := self.end - clock.time(span.stop)) > _MOST_OVERRUN_S:
+            grave = error_if(lost > (self.end - self.origin) / 2)
+            message = f"Its cut runs {lost:.2f} s past the recording's end."
+            self.findings.append(
+                Finding(first.stream, "length", grave, message, lost, _MOST_OVERRUN_S)
+            )
         self.origin = clock.time(span.start) if self.take.cut else 0.0
         self.end = clock.time(span.stop)
         if first is recordings[0]:

@@ -53,8 +53,11 @@ def screen_ema(
             reference = {*reference, *on_head}
         tracks = ema.Tracks(sweep, named, reference)
         erms += [tracks.worst_erms_mm] * (not math.isnan(tracks.worst_erms_mm))
-        for kind, check in enumerate(ema.CHECKS):
-            for one in check(tracks, policy):
+        checked = [check(tracks, policy) for check in ema.CHECKS]
+        if preparation and preparation.reference:
+            checked.append(ema.slipped_references(sweep, preparation.reference, preparation.places))
+        for kind, some in enumerate(checked):
+            for one in some:
                 key = one.check, one.sensor, kind
                 if key not in findings or one.value > findings[key].value:
                     findings[key] = _from(one, (part.start - span.start) / sweep.rate)

@@ -37,7 +37,9 @@ def survey(files: Mapping[str, SourceFile]) -> Survey:
     def ending(suffixes: tuple[str, ...]) -> list[str]:
         return [name for name in files if name.lower().endswith(suffixes)]
 
-    sweeps = max((_sweeps(ending((suffix,)), files) for suffix in ema.SUFFIXES), key=len)
+    # The device's own files come before their text exports.
+    kinds = [_sweeps(ending((suffix,)), files) for suffix in ema.SUFFIXES]
+    sweeps = next(one for one in kinds if 2 * len(one) >= max(map(len, kinds)))
     sounds, labels = ending(audio.SUFFIXES), ending(tiers.OWN_SUFFIXES)
     egg = [name for name in sounds if _EGG_WORD.search(name)]
     egg = egg if 0 < len(egg) < len(sounds) else _second_device(sounds, files)
@@ -92,7 +94,7 @@ def _holds_an_egg(channels: list[Sound]) -> bool:
 
 
 def _second_device(names: list[str], files: Mapping[str, SourceFile]) -> list[str]:
-    """Of two sets of files whose paths differ in one word, the EGG's, if one sounds like it."""
+    """Of two sets of files whose paths differ in one word, the EGG's, if one is that."""
     for word in (lambda path: path.parent.name, lambda path: re.split(r"[_. -]", path.stem)[-1]):
         sets: dict[str, list[str]] = defaultdict(list)
         for name in names:
@@ -103,7 +105,9 @@ def _second_device(names: list[str], files: Mapping[str, SourceFile]) -> list[st
                 for key, some in sets.items()
             }
             mic, egg = sorted(sets, key=slowness.__getitem__)
-            twins = {name.replace(egg, mic) for name in sets[egg]}.intersection(sets[mic])
-            if 2 * len(twins) > len(sets[egg]) and slowness[egg] > slowness[mic] + 0.15:
+            pairs = [[name.replace(egg, mic), name] for name in _some(sets[egg])]
+            heard = [_heard(pair, files) for pair in pairs if pair[0] in sets[mic]]
+            devices = [examine(one[0][0][0], one[1][0], None) for one in heard if len(one) == 2]
+            if 2 * sum(one.match.ok and not one.absence for one in devices) > len(pairs):
                 return sets[egg]
     return []

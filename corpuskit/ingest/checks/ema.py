@@ -10,11 +10,13 @@ import numpy as np
 from corpuskit.formats.sweep import FARTHEST_MM, Sweep, numbered
 from corpuskit.ingest.checks.finding import Finding, error_if
 from corpuskit.ingest.checks.policy import Policy
+from corpuskit.signals.rigid import Floats
 from corpuskit.signals.runs import longest_run
 
 _USUAL_RATE = 250
 _FROZEN_FROM_S = 0.4
 _STILL_MM = 0.1
+_REFERENCE_MM = 1.0
 
 
 class Tracks:
@@ -149,6 +151,21 @@ def head_movement(tracks: Tracks, policy: Policy) -> Iterator[Finding]:
     if "calcpos" in programs and "head" not in tracks.sweep.done:
         message = "Head movement is not corrected (no NormPos). See `corpuskit prepare`."
         yield Finding("ema", "head_movement", "warning", message)
+
+
+def slipped_references(corrected: Sweep, channels: list[int], places: Floats) -> Iterator[Finding]:
+    """Find a head correction that rests on sensors which no longer keep their distances."""
+    points = corrected.pick(channels)[..., :3]
+    apart = np.linalg.norm(points - places, axis=2)
+    if (known := ~np.isnan(apart).any(axis=1)).any():
+        misfit = float(apart[known].mean(axis=0).max())
+        if misfit > _REFERENCE_MM:
+            message = (
+                f"The reference sensors are up to {misfit:.1f} mm from their places on the head. "
+                "If one was stuck on again, make the sweeps from there on a sitting of their own."
+            )
+            grave = error_if(misfit > 2 * _REFERENCE_MM)
+            yield Finding("ema", "reference_slip", grave, message, misfit, _REFERENCE_MM)
 
 
 CHECKS = (
