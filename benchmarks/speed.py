@@ -115,7 +115,8 @@ def exports(source: Path, work: Path) -> None:
             out,
         )
     }
-    for name in ("wav", "csv", "parquet", "mview", "netcdf", "lhotse", "huggingface"):
+    others = ("csv", "parquet", "mview", "netcdf", "lhotse", "huggingface")
+    for name in ("wav", *(others if work.name == "sample" else ())):
         contenders[name] = (COMMAND, "export", folder, "--format", name, "--out", out)
     for name, command in contenders.items():
         shutil.rmtree(out, ignore_errors=True)

@@ -22,7 +22,7 @@ from corpuskit.ingest.walk import storable
 from corpuskit.store.location import corpus_name
 
 _SURE_FIT = 50
-_SAMPLE = 700
+_SAMPLE = 300
 # These take any sound file, so only a table among the files can speak for them.
 _BY_TABLE = ("keti", "plain")
 _MOST_TABLES = 20
