@@ -20,6 +20,7 @@ from corpuskit.signals.align import WORTH_A_LOOK
 from corpuskit.signals.correlation import search
 from corpuskit.signals.egg import low_share
 from corpuskit.signals.sound import Sound
+from corpuskit.signals.track import Track
 
 # A copy of the microphone's own file matches best of all, and is worth least.
 _NO_EGG, _LONE_EGG, _WITH_AUDIO = range(3)
@@ -40,12 +41,13 @@ def pair_egg(
 ) -> list[Leftover]:
     """Give each take the file that holds its sound, and return the files that are left over.
 
-    A take that matches nothing gets the
-    unused file with its number, if there is one, so that screening can say what is wrong with it.
+    A take that matches nothing gets the unused file with its number, if there is one, so that
+    screening can say what is wrong with it.
     """
     files = sorted(files, key=lambda file: (_number(file.name), file.name))
     pool, microphones = _Pool(layout.egg.channel), Microphones(layout)
     short = [file for file in files if pool.duration(file) <= _LONG_FILE_S]
+    long = [file for file in files if pool.duration(file) > _LONG_FILE_S]
     places: dict[str, tuple[float, float, int]] = {}
 
     def offer(take: Take, file: SourceFile, offset: float, length: float, worth: int) -> None:
@@ -68,10 +70,9 @@ def pair_egg(
                 last = i if take.files["egg"] == short[i] else last
             if best(take) == _WITH_AUDIO:
                 break
-    for file in (file for file in files if file not in short):
+    for file in long:
         try:
-            samples, rate = read_audio(file.path)
-            channels = tracks(samples, rate)
+            channels = pool.channels(file)
             order = likeliest_audio_first(sampled([*channels]), layout.egg.channel)
             waiting = [take for take in takes if best(take) < pool.worth(file)]
             for take, found, length in microphones.found_in(
@@ -123,15 +124,14 @@ def pair_video(
                 for take, found, _ in microphones.found_in(
                     channels, waiting, [*taken.get(file.name, ())]
                 ):
-                    take.files["video"], take.video_clock, used = (
-                        file,
-                        (found.offset, found.drift),
-                        True,
-                    )
+                    take.files["video"] = file
+                    take.video_clock = (found.offset, found.drift)
+                    used = True
                     advance(1)
         except (FileError, MissingExtraError) as error:
             cause = getattr(error, "cause", str(error))
-        leftovers += [Leftover(file.name, cause)] * (not used)
+        if not used:
+            leftovers.append(Leftover(file.name, cause))
     return leftovers
 
 
@@ -157,6 +157,9 @@ class _Pool:
     def duration(self, file: SourceFile) -> float:
         return self._about(file)[0]
 
+    def channels(self, file: SourceFile) -> list[Track]:
+        return tracks(*self._samples(file))
+
     def worth(self, file: SourceFile) -> int:
         """The most that a file could be worth."""
         return _WITH_AUDIO if self._about(file)[1] > 1 else _LONE_EGG
@@ -170,7 +173,7 @@ class _Pool:
         return None
 
     def examined(self, mic: Sound, file: SourceFile, offset: float) -> tuple[float, int] | None:
-        channels = tracks(*self._samples(file))
+        channels = self.channels(file)
         parts = [channel.between(offset - 1, offset + mic.duration + 1) for channel in channels]
         device = examine(mic, [part for part, _ in parts], self._stated)
         if not device.match.ok:

@@ -77,10 +77,10 @@ def sampled(channels: list[Source]) -> list[Sound]:
     return [excerpt(one, spans) for one in channels]
 
 
-def microphone(recording: Recording, layout: Layout, *, with_egg: bool = False) -> Source:
+def microphone(recording: Recording, layout: Layout) -> Source:
     """The microphone's channel of a whole recording."""
     channels = sources(recording.samples, recording.rate)
     if len(channels) == 1:
         return channels[0]
-    index = audio_channel(sampled(channels), layout.audio.channel, with_egg=with_egg)
+    index = audio_channel(sampled(channels), layout.audio.channel, with_egg=False)
     return channels[min(index, len(channels) - 1)]
