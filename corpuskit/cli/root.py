@@ -9,6 +9,8 @@ from typer import Argument, Option
 import corpuskit
 from corpuskit.cli.output import say
 
+__all__ = ["CorpusName", "CorpusNames", "Encoding", "Only", "Workers", "selected"]
+
 app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
@@ -18,6 +20,7 @@ app = typer.Typer(
 )
 
 CorpusName = Annotated[str, Argument(metavar="CORPUS", help="A corpus's name or folder.")]
+CorpusNames = Annotated[list[str], Argument(metavar="CORPUS...", help="Names or folders.")]
 Source = Annotated[Path, Argument(metavar="SOURCE", help="The folder of recordings.")]
 LayoutName = Annotated[
     str | None,

@@ -1,1 +1,3 @@
 """The kit that reports are made from: one page frame, and one look for figures."""
+
+__all__ = ["wording"]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import base64
 import io
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,7 +22,9 @@ __all__ = [
     "INK",
     "MUTED",
     "SENSOR_COLOURS",
+    "colours",
     "data_url",
+    "label",
     "picture",
     "styled",
     "svg",
@@ -35,6 +38,7 @@ SENSOR_COLOURS = (
 )
 
 _COLUMNS = 1200
+_COLOURS = [SENSOR_COLOURS[i] for i in (6, 0, 2, 5, 1, 4, 7, 3, 8, 9, 10, 11)]
 _CJK_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei"),
     *("Microsoft YaHei", "Malgun Gothic", "PingFang SC", "Arial Unicode MS"),
@@ -64,6 +68,17 @@ def styled() -> Iterator[None]:
     fonts: Any = {"font.family": ["DejaVu Sans", *cjk, "sans-serif"]}
     with mpl.rc_context(_STYLE | fonts):
         yield
+
+
+def label(text: str, most: int = 16) -> str:
+    """Short enough for its place, and without characters that XML forbids."""
+    text = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", text)
+    return text if len(text) <= most else f"{text[: most - 1]}\u2026"
+
+
+def colours(emotions: Sequence[str]) -> dict[str, str]:
+    """For up to twelve groups."""
+    return dict(zip(emotions, _COLOURS, strict=False))
 
 
 def waveform(ax: Axes, time: NDArray[Any], values: NDArray[Any], *, colour: str = INK) -> None:

@@ -10,7 +10,7 @@ import jinja2
 from corpuskit.errors import UsageError
 from corpuskit.files import replacing
 
-__all__ = ["check_target", "write_page"]
+__all__ = ["check_target", "render_page", "write_page"]
 
 
 def check_target(out: Path) -> None:
@@ -19,8 +19,8 @@ def check_target(out: Path) -> None:
         raise UsageError(f"{out}: a report is one file, and its name must end in .html.")
 
 
-def write_page(out: Path, package: str, template: str, **values: Any) -> None:
-    """Fill one of a package's templates, which can extend ``base.html``, and write it."""
+def render_page(package: str, template: str, **values: Any) -> bytes:
+    """Fill one of a package's templates, which can extend ``base.html``."""
     loaders = [jinja2.PackageLoader(name, ".") for name in (package, "corpuskit.report")]
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
@@ -30,10 +30,15 @@ def write_page(out: Path, package: str, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     environment.filters["n"] = "{:,}".format
-    html = environment.get_template(template).render(values)
+    return environment.get_template(template).render(values).encode()
+
+
+def write_page(out: Path, package: str, template: str, **values: Any) -> None:
+    """Fill a template, and write it."""
+    html = render_page(package, template, **values)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with replacing(out) as file:
-            file.write(html.encode())
+            file.write(html)
     except OSError as error:
         raise UsageError(f"Cannot write {out}: {str(error.strerror).lower()}.") from error

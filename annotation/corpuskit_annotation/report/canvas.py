@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from corpuskit.report.figures import SENSOR_COLOURS
 from corpuskit_annotation.analysis.run import UNLABELLED, Analysis
 from corpuskit_annotation.reading.headings import LISTENING
 
@@ -22,7 +19,6 @@ RASTER: Any = {"rasterized": True, "zorder": 1.5}
 
 _MOST_EMOTIONS = 12
 _MOST_PANELS = 4
-_COLOURS = [SENSOR_COLOURS[i] for i in (6, 0, 2, 5, 1, 4, 7, 3, 8, 9, 10, 11)]
 
 
 def panels(
@@ -43,12 +39,6 @@ def panels(
     return figure, axes[0]
 
 
-def label(text: str, most: int = 16) -> str:
-    """Short enough for its place, and without characters that XML forbids."""
-    text = re.sub(r"[\x00-\x1f\ufffe\uffff]", " ", text)
-    return text if len(text) <= most else f"{text[: most - 1]}\u2026"
-
-
 def drawn_dimensions(analysis: Analysis) -> list[str]:
     return [name for name in analysis.counted.scales if name not in LISTENING][:_MOST_PANELS]
 
@@ -58,10 +48,6 @@ def by_emotion(analysis: Analysis) -> dict[str, pd.DataFrame]:
     emotions = analysis.labels["emotion"].astype("str").fillna(UNLABELLED)
     common = sorted(emotions.value_counts().index[:_MOST_EMOTIONS])
     return {name: analysis.labels[emotions == name] for name in common}
-
-
-def colours(emotions: Sequence[str]) -> dict[str, str]:
-    return dict(zip(emotions, _COLOURS, strict=False))
 
 
 def some(values: np.ndarray) -> np.ndarray:

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import pandas as pd
 
 from corpuskit.errors import counted
+from corpuskit.report.wording import fixed, joined, p_is, percent, spoken
 from corpuskit_annotation.analysis.flags import LEAST_ITEMS
 from corpuskit_annotation.analysis.run import Analysis, far
 from corpuskit_annotation.analysis.symptoms import LEAST_RATERS, LEAST_RATINGS, Symptoms
 from corpuskit_annotation.reading.headings import LISTENING
-from corpuskit_annotation.report.wording import fixed, joined, p_is, percent, spoken
 from corpuskit_annotation.statistics.reliability import CATEGORY
 
 # Krippendorff's own bounds for alpha, and those of Koo and Li (2016) for an ICC.
@@ -31,7 +31,7 @@ class Conclusion:
 
 
 def conclusions(analysis: Analysis) -> list[Conclusion]:
-    parts = (_reliability, _raters, _clipping, _symptoms, _listening)
+    parts = (_reliability, _raters, _consistency, _recognition, _clipping, _symptoms, _listening)
     return [one for part in parts for one in part(analysis)]
 
 
@@ -115,6 +115,51 @@ def _raters(analysis: Analysis) -> Iterator[Conclusion]:
         yield Conclusion(
             "No rater stands out.", f"They were checked for {checks}.{unjudged}", "annotators"
         )
+
+
+def _consistency(analysis: Analysis) -> Iterator[Conclusion]:
+    table = analysis.consistency
+    if table.empty:
+        return
+    raters = analysis.annotators.dropna(subset="repeated")
+    same = (table["same"] * table["repeated"]).sum() / table["repeated"].sum()
+    said = []
+    if len(known := raters["consistency"].dropna()):
+        lowest = f"; {known.idxmin()} has the lowest, {fixed(known.min())}" * (len(known) > 1)
+        said.append(
+            f"Consistency is 1 at best and 0 by chance. The median rater has "
+            f"{fixed(known.median())}{lowest}."
+        )
+    if few := int((raters["repeated"] < LEAST_ITEMS).sum()):
+        said.append(f"{counted(few, 'rater')} had under {LEAST_ITEMS} repeats, too few to judge.")
+    yield Conclusion(
+        f"Hearing a clip again, raters gave the same answer {percent(same)} of the time.",
+        " ".join([*said, "Only first answers count towards labels and reliability."]),
+        "consistency",
+    )
+
+
+def _recognition(analysis: Analysis) -> Iterator[Conclusion]:
+    table = analysis.confusion
+    if not table["as_intended"].any():
+        return
+    hits = table.assign(votes=table["votes"] * table["as_intended"]).groupby("emotion")["votes"]
+    rates = hits.sum() / table.groupby("emotion")["votes"].sum()
+    detail = f"That is of {counted(table['votes'].sum(), 'answer')}."
+    if rates.min() < rates.max():
+        detail += (
+            f" It runs from {percent(rates.min())} for {rates.idxmin()} to "
+            f"{percent(rates.max())} for {rates.idxmax()}."
+        )
+    if len(missed := table[~table["as_intended"]]):
+        worst = missed.loc[missed["share"].idxmax()]
+        detail += (
+            f" The commonest confusion is {worst['emotion']} heard as {worst['perceived']} "
+            f"({percent(worst['share'])})."
+        )
+    share = hits.sum().sum() / table["votes"].sum()
+    headline = f"Raters chose the intended emotion {percent(share)} of the time."
+    yield Conclusion(headline, detail, "recognition")
 
 
 def _clipping(analysis: Analysis) -> Iterator[Conclusion]:

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from mpl_toolkits.mplot3d.art3d import Line3DCollection
 from scipy.special import chdtri
 
-from corpuskit.report.figures import FAULT, INK, MUTED
+from corpuskit.report.figures import FAULT, INK, MUTED, colours, label
 from corpuskit_annotation.analysis.fences import hinges
 from corpuskit_annotation.analysis.run import Analysis
 from corpuskit_annotation.reading.headings import PAD
@@ -40,9 +40,9 @@ def deviations(analysis: Analysis) -> Figure | None:
             ax.barh(places + side, rows[column], 0.36, color=colour)
             for side, column, colour in ((-0.19, "sd", MUTED), (0.19, "sd_clipped", INK))
         ]
-        ax.set(title=canvas.label(name), xlabel="standard deviation of the ratings")
+        ax.set(title=label(name), xlabel="standard deviation of the ratings")
         ax.locator_params("x", nbins=5)
-    axes[0].set_yticks(places, map(canvas.label, emotions))
+    axes[0].set_yticks(places, map(label, emotions))
     axes[0].invert_yaxis()
     figure.legend(
         bars, ["before clipping", "after clipping"], loc="lower center", ncols=2, borderpad=0
@@ -57,9 +57,9 @@ def pad_space(analysis: Analysis) -> Figure | None:
     space: Any = figure.add_axes((0.0, 0.03, 0.56, 0.99), projection="3d", computed_zorder=False)
     sides = [figure.add_axes((0.63, bottom, 0.205, 0.395)) for bottom in (0.585, 0.09)]
     groups, limits = canvas.by_emotion(analysis), analysis.counted.scales[PAD[0]]
-    colours = canvas.colours(list(groups))
+    palette = colours(list(groups))
     for emotion, labels in groups.items():
-        points, colour = labels[list(PAD)].dropna().to_numpy(), colours[emotion]
+        points, colour = labels[list(PAD)].dropna().to_numpy(), palette[emotion]
         shown = canvas.some(points).T
         dots: Any = {"color": colour, "markersize": 2.5 if len(points) > 50 else 4.5, "alpha": 0.6}
         dots |= {"markeredgewidth": 0, **canvas.RASTER}
@@ -77,10 +77,8 @@ def pad_space(analysis: Analysis) -> Figure | None:
     space.view_init(20, -65)
     for other, ax in enumerate(sides, 1):
         ax.set(xlim=_padded(limits), ylim=_padded(limits), xlabel=PAD[0], ylabel=PAD[other])
-    marks = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in colours.values()]
-    figure.legend(
-        marks, [canvas.label(one) for one in groups], loc="upper right", handletextpad=0.2
-    )
+    marks = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in palette.values()]
+    figure.legend(marks, [label(one) for one in groups], loc="upper right", handletextpad=0.2)
     return figure
 
 
@@ -117,7 +115,7 @@ def rainclouds(analysis: Analysis) -> Figure | None:
     figure, axes = canvas.panels(len(names), height, left=1.2, bottom=0.5, sharey=True)
     fences = analysis.fences[analysis.fences["applied"].astype(bool)]
     for ax, name in zip(axes, names, strict=True):
-        for place, (emotion, colour) in enumerate(canvas.colours(list(groups)).items()):
+        for place, (emotion, colour) in enumerate(colours(list(groups)).items()):
             if len(means := groups[emotion][name].dropna().to_numpy()):
                 _raincloud(ax, place, means, colour, analysis.counted.scales[name])
         own = fences[fences["dimension"] == name].set_index("emotion").reindex(list(groups))
@@ -125,9 +123,9 @@ def rainclouds(analysis: Analysis) -> Figure | None:
         ax.vlines(
             np.r_[own["lower"], own["upper"]], places - 0.42, places + 0.4, FAULT, linewidth=1.3
         )
-        ax.set(title=canvas.label(name), xlim=_padded(analysis.counted.scales[name]))
+        ax.set(title=label(name), xlim=_padded(analysis.counted.scales[name]))
         ax.set(xlabel="mean rating of an utterance", ylim=(len(groups) - 0.5, -0.55))
-    axes[0].set_yticks(range(len(groups)), map(canvas.label, groups))
+    axes[0].set_yticks(range(len(groups)), map(label, groups))
     return figure
 
 

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import os
-from collections.abc import Collection
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from corpuskit.errors import UsageError, listing
-from corpuskit.files import replacing
+from corpuskit.errors import UsageError
 from corpuskit.formats.table import csv_bytes
+from corpuskit.report.folder import ReportFolder
 from corpuskit_annotation.analysis.run import Analysis
 from corpuskit_annotation.reading.headings import LISTENING
 from corpuskit_annotation.report import page
@@ -26,7 +24,7 @@ _REGRESSION = ("regression.csv", "regression_models.csv", "regression_coefficien
 _TABLES = ["reliability", "fences", "vectors", "outlier_rates", "group_rates", "moved"]
 _TABLES += ["annotator_dimensions", "flags"]
 _NAMES = {f"{name}.csv" for name in (*_TABLES, "labels", "annotators", "listening")}
-_NAMES |= {_PAGE, RECORD, *_REGRESSION, *page.FIGURES}
+_NAMES |= {_PAGE, *_REGRESSION, *page.FIGURES}
 
 
 def write_report(analysis: Analysis, out: str | PathLike[str]) -> Path:
@@ -34,35 +32,13 @@ def write_report(analysis: Analysis, out: str | PathLike[str]) -> Path:
     out = Path(out)
     pictures = page.figures(analysis)
     files = {name: csv_bytes(table) for name, table in _tables(analysis).items()} | pictures
-    names = [_PAGE, *files, RECORD]
-    earlier = _ours(out, names, analysis.ratings.files)
     record = {
-        "written_by": "corpuskit ratings",
         "sources": [path.name for path in analysis.ratings.files],
         "scales": analysis.ratings.scales,
         "settings": asdict(analysis.settings),
     }
-
-    def put(name: str, data: bytes) -> None:
-        with replacing(out / name) as file:
-            file.write(data)
-
-    def put_record(listed: Collection[str]) -> None:
-        put(RECORD, json.dumps(record | {"files": sorted(listed)}, indent=1, default=list).encode())
-
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-        # First, so that a run that is cut short leaves only files that the next may replace.
-        put_record({*names, *earlier})
-        for name, data in files.items():
-            put(name, data)
-        page.write(analysis, out / _PAGE, pictures, list(files))
-        if stale := earlier.difference(names):
-            for name in stale:
-                (out / name).unlink(missing_ok=True)
-            put_record(names)
-    except OSError as error:
-        raise UsageError(f"Cannot write to {out}: {str(error.strerror).lower()}.") from error
+    folder = ReportFolder(out, "corpuskit ratings", RECORD, _NAMES, analysis.ratings.files)
+    folder.write({_PAGE: page.render(analysis, pictures, list(files))} | files, record)
     return out / _PAGE
 
 
@@ -81,23 +57,6 @@ def check_scores_target(path: Path, out: Path) -> None:
             raise UsageError(f"{path}: keep SCL-90 scores out of a report's folder and a corpus.")
     if not path.parent.is_dir():
         raise UsageError(f"{path}: its folder does not exist.")
-
-
-def _ours(out: Path, names: list[str], sources: list[Path]) -> set[str]:
-    """The files of an earlier analysis. Anything else that would be replaced is an error."""
-    try:
-        record = json.loads((out / RECORD).read_bytes())
-        earlier = _NAMES.intersection(record["files"])
-    except (OSError, ValueError, KeyError, TypeError):
-        earlier = set()
-    inputs = {path.resolve() for path in sources}
-    earlier -= {name for name in earlier if (out / name).resolve() in inputs}
-    if theirs := [name for name in names if name not in earlier and (out / name).exists()]:
-        raise UsageError(
-            f"{out} has files of yours that the report would replace ({listing(theirs)}). "
-            "Choose another folder with --out."
-        )
-    return earlier
 
 
 def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from corpuskit.report import wording
 from corpuskit.report.figures import data_url, styled, svg
-from corpuskit.report.page import write_page
+from corpuskit.report.page import render_page
 from corpuskit_annotation.analysis.habits import fast_limit
 from corpuskit_annotation.analysis.run import Analysis
 from corpuskit_annotation.reading.headings import LISTENING, TIME
-from corpuskit_annotation.report import emotion_figures, rater_figures, wording
+from corpuskit_annotation.report import emotion_figures, rater_figures
 from corpuskit_annotation.report.canvas import MOST_POINTS
 from corpuskit_annotation.report.conclusions import conclusions
 
@@ -33,14 +33,13 @@ def figures(analysis: Analysis) -> dict[str, bytes]:
         return {name: svg(figure) for name, draw in FIGURES.items() if (figure := draw(analysis))}
 
 
-def write(analysis: Analysis, out: Path, pictures: dict[str, bytes], files: list[str]) -> None:
+def render(analysis: Analysis, pictures: dict[str, bytes], files: list[str]) -> bytes:
     ratings = analysis.counted
     worst_first = analysis.annotators.assign(clean=analysis.annotators["flags"] == "")
     worst_first = worst_first.sort_values(["clean", "agreement"], kind="stable")
     sources = wording.joined((path.name for path in ratings.files), 3) if ratings.files else ""
     per_item = ratings.table["item"].value_counts()
-    write_page(
-        out,
+    return render_page(
         "corpuskit_annotation.report",
         "ratings.html",
         title=f"Ratings of {ratings.corpus.name}" if ratings.corpus else "Ratings",

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
-from corpuskit.report.figures import FAULT, INK
+from corpuskit.report.figures import FAULT, INK, label
 from corpuskit_annotation.analysis.flags import LEAST_ITEMS
 from corpuskit_annotation.analysis.outliers import pooled
 from corpuskit_annotation.analysis.run import Analysis
@@ -38,9 +38,7 @@ def outlier_rates(analysis: Analysis) -> Figure | None:
         _dots(ax, analysis, rows["rater"], place + canvas.jitter(len(rows), 0.2), rows["rate"])
         expected = np.average(rows["expected"], weights=rows["ratings"])
         ax.hlines(expected, place - 0.34, place + 0.34, "#1f2933", linewidth=1.2, zorder=3)
-    ax.set_xticks(
-        range(len(columns)), [canvas.label(titles.get(name, name)) for name, _ in columns]
-    )
+    ax.set_xticks(range(len(columns)), [label(titles.get(name, name)) for name, _ in columns])
     ax.set(ylabel="outlier rate", xlim=(-0.5, len(columns) - 0.4))
     ax.set_ylim(-0.02 * ax.get_ylim()[1], max(ax.get_ylim()[1], 0.05))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
@@ -62,7 +60,7 @@ def annotators(analysis: Analysis) -> Figure | None:
         rows = _judged(table[table["dimension"] == name], "compared", LEAST_ITEMS)
         ax.axvline(0, color="#d9dee3", linewidth=0.8, zorder=0)
         _dots(ax, analysis, rows["rater"], rows["bias"], rows["agreement"].fillna(0))
-        ax.set(title=canvas.label(name), xlabel="bias against the others")
+        ax.set(title=label(name), xlabel="bias against the others")
         ax.margins(x=0.2)
         ax.locator_params(nbins=5)
     axes[0].set(
@@ -84,7 +82,7 @@ def _dots(ax: Axes, analysis: Analysis, raters: pd.Series, x: np.ndarray, y: np.
         style = {"markersize": 2.5 if many else 5, "alpha": 0.7, "markeredgewidth": 0}
         ax.plot(x[chosen], y[chosen], "o", color=colour, rasterized=many, **style)  # type: ignore[arg-type]
     for i in np.flatnonzero(flagged) if flagged.sum() <= _MOST_NAMED else ():
-        name = canvas.label(raters.iloc[i], 10)
+        name = label(raters.iloc[i], 10)
         ax.annotate(
             name, (x[i], y[i]), (5, 0), textcoords="offset points", va="center", color=FAULT
         )

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from corpuskit.errors import listing
 
+__all__ = ["MISSING", "fixed", "joined", "p_is", "p_value", "percent", "spoken"]
+
 MISSING = "\u2013"
 
 

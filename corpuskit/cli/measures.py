@@ -1,0 +1,53 @@
+"""The commands that measure corpora."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from corpuskit.cli.output import columns, say
+from corpuskit.cli.root import Only, Workers, app, selected
+from corpuskit.errors import UsageError, counted
+from corpuskit.measures.registry import MEASURES, measure_named, parsed_settings, settings_of
+
+
+@app.command()
+def measure(
+    name: Annotated[str, Argument(metavar="NAME", help=f"One of {', '.join(MEASURES)}.")],
+    corpora: Annotated[
+        list[str] | None,
+        Argument(metavar="[CORPUS]...", help="With none, the measure's settings are listed."),
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="A .csv or .parquet file.")] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting. Repeatable.")
+    ] = None,
+    only: Only = None,
+    workers: Workers = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
+) -> None:
+    """Measure every utterance, and write a table with its metadata and the settings."""
+    import inspect
+
+    import pandas as pd
+
+    from corpuskit.measures.tables import check_table_target, missing_in, write_table
+
+    function = measure_named(name)
+    if not corpora and not out:
+        say(f"{inspect.getdoc(function)}\n\nSettings, for --set NAME=VALUE, and their defaults:")
+        columns([(one.name, one.default) for one in settings_of(function).values()], "  ")
+        return
+    if not corpora or not out:
+        raise UsageError(f"Name a corpus and a file: corpuskit measure {name} CORPUS --out FILE")
+    chosen = parsed_settings(function, settings or ())
+    check_table_target(out, overwrite=overwrite)
+    opened = [selected(corpus, only) for corpus in corpora]
+    tables = [function(corpus, workers=workers, **chosen) for corpus in opened]
+    write_table(pd.concat(tables, ignore_index=True), out)
+    for corpus, table in zip(opened, tables, strict=True):
+        label = f"{corpus.name}{' (SYNTHETIC)' * corpus.synthetic}"
+        say(f"{label}: {counted(len(table), 'row')} of {counted(len(corpus), 'utterance')}.")
+        for phrase in missing_in(table):
+            say(f"  {phrase}")
+    say(f"Wrote {out}")

@@ -1,0 +1,1 @@
+"""Measures and feature sets of a signal, an utterance or a whole corpus."""
