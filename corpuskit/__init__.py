@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from corpuskit.formats.tiers import read_tiers
     from corpuskit.ingest.prepare import prepare_ema, unprepare_ema
     from corpuskit.ingest.run import check_folder, ingest_folder
+    from corpuskit.measures.features import Frames, features
     from corpuskit.quality.page import write_report
     from corpuskit.signals.align import align
     from corpuskit.signals.alignment import Alignment
@@ -23,11 +24,13 @@ __all__ = [
     "Alignment",
     "Corpus",
     "CorpuskitError",
+    "Frames",
     "Utterance",
     "align",
     "check_folder",
     "corpora",
     "export_corpus",
+    "features",
     "ingest_folder",
     "load",
     "prepare_ema",
@@ -45,6 +48,7 @@ _MODULES = {
     "formats.tiers": ("read_tiers",),
     "ingest.prepare": ("prepare_ema", "unprepare_ema"),
     "ingest.run": ("check_folder", "ingest_folder"),
+    "measures.features": ("Frames", "features"),
     "quality.page": ("write_report",),
     "signals.align": ("align",),
     "signals.alignment": ("Alignment",),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from corpuskit.errors import StoreError
 from corpuskit.files import digest, replacing
-from corpuskit.parallel import in_threads, worker_count
+from corpuskit.parallel import in_threads, run_jobs, worker_count
 from corpuskit.progress import progress
 
 __all__ = ["cached_arrays"]
@@ -25,12 +25,18 @@ _INDEX = np.dtype([("key", "S32"), ("start", "<i8"), ("stop", "<i8")])
 
 
 def cached_arrays(
-    folder: Path, keys: Sequence[str], compute: Callable[[int], Array], *, label: str
+    folder: Path,
+    keys: Sequence[str],
+    compute: Callable[[int], Array],
+    *,
+    label: str,
+    workers: int | None = None,
+    processes: bool = False,
 ) -> list[Array]:
     """A flat, read-only, memory-mapped array for each key.
 
-    ``compute(i)`` makes the array of ``keys[i]`` if the cache lacks it; it is called from threads.
-    A key must name everything that its array depends on.
+    ``compute(i)`` makes the array of ``keys[i]`` if the cache lacks it; it is called from threads,
+    or from ``processes``. A key must name everything that its array depends on.
     """
     hashes = [digest(key).encode() for key in keys]
     known = _open_packs(folder, set(hashes))
@@ -42,7 +48,7 @@ def cached_arrays(
                     draft.unlink()
                 known = _open_packs(folder, set(hashes))
                 missing = {hash: i for i, hash in enumerate(hashes) if hash not in known}
-                _write_packs(folder, _computed(missing, compute, label))
+                _write_packs(folder, _computed(missing, compute, label, workers, processes))
         except OSError as error:
             raise StoreError(
                 f"Cannot write the cache in {folder}: {str(error.strerror).lower()}. "
@@ -79,17 +85,24 @@ def _pack(path: Path, *version: int) -> tuple[Array, list[tuple[bytes, int, int]
 
 
 def _computed(
-    missing: dict[bytes, int], compute: Callable[[int], Array], label: str
+    missing: dict[bytes, int],
+    compute: Callable[[int], Array],
+    label: str,
+    workers: int | None,
+    processes: bool,
 ) -> Iterator[tuple[bytes, Array]]:
-    def task(part: list[bytes]) -> list[tuple[bytes, Array]]:
-        return [(key, np.ascontiguousarray(compute(missing[key]), "<f4")) for key in part]
+    def task(part: list[tuple[bytes, int]]) -> list[tuple[bytes, Array]]:
+        return [(key, np.ascontiguousarray(compute(i), "<f4")) for key, i in part]
 
-    keys, workers = list(missing), worker_count(None)
-    parts = (
-        keys[start : start + _ARRAYS_PER_TASK] for start in range(0, len(keys), _ARRAYS_PER_TASK)
-    )
-    with progress(label, len(keys)) as advance:
-        for arrays in in_threads(task, parts, threads=workers, ahead=2 * workers):
+    items, count = list(missing.items()), worker_count(workers)
+    size = max(1, min(_ARRAYS_PER_TASK, len(items) // count))
+    parts = [items[start : start + size] for start in range(0, len(items), size)]
+    if processes:
+        results: Iterator[list[tuple[bytes, Array]]] = run_jobs(task, parts, workers=count)
+    else:
+        results = in_threads(task, parts, threads=count, ahead=2 * count)
+    with progress(label, len(items)) as advance:
+        for arrays in results:
             yield from arrays
             advance(len(arrays))
 

@@ -1,0 +1,91 @@
+"""Which EMA sensors to measure, and their tracks."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from corpuskit.errors import UnknownNameError, UsageError
+from corpuskit.formats.sweep import Sweep, numbered
+from corpuskit.measures.sources import spans_of
+from corpuskit.signals.movement import tracks
+from corpuskit.signals.smoothing import Floats
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+_ON_THE_HEAD = re.compile(
+    r"(?<![a-z])(nose|nasion|ear|mastoid|(fore)?head|ref(erence)?)(?![a-z])", re.IGNORECASE
+)
+_AXES = ("x", "y", "z")
+
+
+def ema_source(source: Any, rate: float | None) -> Any:
+    """A corpus, an utterance or a Dataset as it is; an array of positions as a Dataset."""
+    if (spans := spans_of(source)) is not None:
+        return spans
+    if "position" in getattr(source, "data_vars", ()):
+        source = source["position"].transpose("time", "sensor", "axis")
+    values, coords = np.asarray(source), getattr(source, "coords", {})
+    if values.ndim != 3 or values.shape[2] not in (2, 3) or values.dtype.kind not in "fi":
+        raise UsageError(
+            "This takes a corpus, an utterance, an EMA Dataset, or positions as (frame, sensor, "
+            f"axis); not {type(source).__name__} of {values.dtype} with the shape {values.shape}."
+        )
+    time = np.asarray(coords["time"]) if "time" in coords else None
+    if rate is None and time is not None:
+        rate = rate_of(time)
+    if rate is None or not 0 < rate < math.inf:
+        raise UsageError(f"Positions need their rate in Hz, not {rate}.")
+    if values.shape[2] == 2:  # Midsagittal: forward and up.
+        values = np.insert(values, 1, 0, axis=2)
+    channels = numbered(list(range(1, values.shape[1] + 1)))
+    if "sensor" in coords:
+        channels = dict(zip(map(str, coords["sensor"].values), channels.values(), strict=True))
+    time = np.arange(len(values)) / rate if time is None else time
+    return Sweep(values.astype(np.float64), rate, _AXES).to_dataset(channels, time)
+
+
+def rate_of(time: Floats) -> float:
+    """From the frames' times, which stay true when a Dataset is thinned or its clock drifts."""
+    return round((len(time) - 1) / float(time[-1] - time[0]), 6) if len(time) > 1 else 1.0
+
+
+def sensors_of(source: Any) -> dict[str, bool]:
+    """Each sensor of any of its sittings, and whether it is a reference on the head."""
+    if (spans := spans_of(source)) is None:
+        known = dict.fromkeys(map(str, source["sensor"].values), False)
+    else:
+        catalog, known = spans.corpus.catalog, {}
+        for sitting in spans.labels["sitting"].unique():
+            still = getattr(catalog.preparations.get(sitting), "reference", [])
+            own = catalog.sittings.at[sitting, "sensors"]
+            known |= {name: channel in still for name, channel in own.items()}
+    return {name: still or bool(_ON_THE_HEAD.search(name)) for name, still in known.items()}
+
+
+def chosen_sensors(source: Any, asked: Sequence[str] | None) -> list[str]:
+    """Those asked for, or else the articulators'. One that is lacking is measured as lost."""
+    known = sensors_of(source)
+    if asked is None:
+        return [name for name, still in known.items() if not still]
+    names = list(dict.fromkeys([asked] if isinstance(asked, str) else asked))
+    if known and known.keys().isdisjoint(names):
+        raise UnknownNameError("sensor", names[0] if names else "", known)
+    return names
+
+
+def tracks_of(
+    ema: xr.Dataset, sensors: Sequence[str], lowpass_hz: float | None
+) -> tuple[Floats, Floats, float]:
+    """The sensors' tracks as (frame, sensor, axis), their times, and their rate."""
+    channels = {name: i for i, name in enumerate(ema.variables["sensor"].values.tolist(), 1)}
+    time = ema.variables["time"].values
+    sweep = Sweep(ema.variables["position"].values.astype(np.float64), rate_of(time), _AXES)
+    sweep = sweep.only([channels.get(name, len(channels) + 1) for name in sensors])
+    held = np.where(sweep.held()[..., None], sweep.values, np.nan)
+    return tracks(held, sweep.rate, lowpass_hz), time, sweep.rate

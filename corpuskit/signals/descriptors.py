@@ -1,0 +1,118 @@
+"""Acoustic descriptors of 16 kHz sound, from 25 ms windows every 10 ms."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+import scipy
+
+from corpuskit.signals.spectra import (
+    BIN_HZ,
+    RATE,
+    Array,
+    chroma_bank,
+    cosine_basis,
+    decibels,
+    hann,
+    magnitudes,
+    mel_bank,
+    window_means,
+)
+
+__all__ = ["EF_KEN", "LLD", "LOG_MEL", "ef_ken", "lld", "log_mel"]
+
+
+def _numbered(name: str, count: int) -> list[str]:
+    return [f"{name}_{i}" for i in range(count)]
+
+
+_NOTES = ("c", "cs", "d", "ds", "e", "f", "fs", "g", "gs", "a", "as", "b")
+_VARYING = [
+    *("zcr", "rms", "centroid", "bandwidth", "rolloff", "flatness"),
+    *(f"chroma_{note}" for note in _NOTES),
+    *_numbered("mfcc", 12),
+]
+EF_KEN = (
+    *(f"{name}_{statistic}" for statistic in ("mean", "sd") for name in _VARYING),
+    *(f"{name}_sd" for name in _numbered("delta_mfcc", 12)),
+    *(f"{name}_mean" for name in _numbered("mel", 128)),
+)
+LOG_MEL = tuple(_numbered("mel", 80))
+LLD = ("zcr", "energy", "voicing", *_numbered("mfcc", 13), *_numbered("mel", 26))
+
+_TINY = np.finfo(np.float32).tiny
+_RANGE_DB = 80
+_ROLLOFF = 0.85
+_DELTA_REACH = 4
+_PITCH_HZ = (60, 600)
+_PITCH_WINDOW, _PITCH_FFT = 720, 1024
+
+
+def ef_ken(sound: Array) -> Array:
+    """The 200 values that ``EF_KEN`` names, from one pass over one STFT."""
+    shapes, mels = zip(*map(_shape_and_mel, magnitudes(sound)), strict=True)
+    mel = np.concatenate(mels)
+    np.maximum(mel, mel.max() - _RANGE_DB, out=mel)
+    mfcc = mel @ cosine_basis(128, 12)
+    rms = np.sqrt(window_means(sound * sound))
+    varying = np.column_stack([_crossing_rate(sound), rms, np.concatenate(shapes), mfcc])
+    steps = np.arange(-_DELTA_REACH, _DELTA_REACH + 1)
+    held = mfcc.take(np.arange(len(mfcc))[:, None] + steps, axis=0, mode="clip")
+    delta = steps / (steps @ steps) @ held
+    parts = [varying.mean(0, float), varying.std(0, float), delta.std(0), mel.mean(0, float)]
+    return np.concatenate(parts, dtype=np.float32)
+
+
+def _shape_and_mel(magnitude: Array) -> tuple[Array, Array]:
+    """Centroid, bandwidth, roll-off, flatness and chroma; and the mel bands in dB."""
+    power = magnitude * magnitude
+    total, first, second = (magnitude @ _moments()).T.astype(np.float64)
+    centroid = first / (total + _TINY)
+    bandwidth = np.sqrt(np.maximum(second / (total + _TINY) - centroid**2, 0))
+    below = magnitude.cumsum(axis=1)
+    rolloff = BIN_HZ[(below >= _ROLLOFF * below[:, -1:]).argmax(axis=1)]
+    chroma = power @ chroma_bank()
+    chroma /= chroma.max(axis=1, keepdims=True) + _TINY
+    mel = decibels(power @ mel_bank(128))
+    np.maximum(power, np.float32(1e-10), out=power)
+    evenly = _moments()[:, 0] / len(BIN_HZ)
+    flatness = np.exp(np.log(power) @ evenly) / (power @ evenly)
+    return np.column_stack([centroid, bandwidth, rolloff, flatness, chroma]), mel
+
+
+@cache
+def _moments() -> Array:
+    return np.vander(BIN_HZ, 3, increasing=True).astype(np.float32)
+
+
+def _crossing_rate(sound: Array) -> Array:
+    negative = sound < -1e-10
+    return window_means(np.diff(negative, prepend=negative[0]), skip_first=True)
+
+
+def log_mel(sound: Array, bands: int = len(LOG_MEL)) -> Array:
+    """(frame, band) in dB."""
+    return np.concatenate([decibels(block**2 @ mel_bank(bands)) for block in magnitudes(sound)])
+
+
+def lld(sound: Array) -> Array:
+    """(frame, descriptor), as ``LLD`` names them."""
+    mel, energy = log_mel(sound, 26), decibels(window_means(sound * sound))
+    return np.column_stack(
+        [_crossing_rate(sound), energy, _voicing(sound), mel @ cosine_basis(26, 13), mel]
+    )
+
+
+def _voicing(sound: Array) -> Array:
+    """The highest autocorrelation at a pitch period, over that of the window (Boersma 1993)."""
+    shortest, longest = (RATE // hz for hz in reversed(_PITCH_HZ))
+    overlap = scipy.fft.irfft(np.abs(scipy.fft.rfft(hann(_PITCH_WINDOW, _PITCH_FFT))) ** 2)
+    overlap = overlap[shortest:longest] / overlap[0]
+    found = []
+    for block in magnitudes(sound - sound.mean(), _PITCH_WINDOW, _PITCH_FFT):
+        # Rumble below the pitch range correlates with itself at every lag.
+        block[:, : _PITCH_HZ[0] * _PITCH_FFT // RATE] = 0
+        lagged = scipy.fft.irfft(block**2)
+        found.append((lagged[:, shortest:longest] / overlap).max(axis=1) / (lagged[:, 0] + _TINY))
+    return np.asarray(np.concatenate(found).clip(0, 1))
