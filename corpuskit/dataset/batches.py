@@ -99,6 +99,9 @@ class Windows:
             for name in self._streams
         }
 
+    def whole(self, stream: str) -> dict[str, NDArray[np.float32]]:
+        return dict(zip(self._texts["id"], self._views[stream].arrays, strict=True))
+
     def plan(self, size: int, *, shuffle: bool, rng: np.random.Generator) -> list[Items]:
         """Divide the items into batches. Whole utterances go with others of like length."""
         if size < 1:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from corpuskit.errors import UnknownNameError, listing
-from corpuskit.store.location import find_corpus, stored_corpora
+from corpuskit.store.location import cache_home, find_corpus, stored_corpora
 from corpuskit.store.manifest import Manifest, read_manifest
 
 if TYPE_CHECKING:
@@ -171,6 +171,23 @@ class Corpus:
         table = table[table.index.isin(self.utterances["sitting"])]
         return table.assign(sensors=table["sensors"].map(dict))
 
+    @property
+    def recordings(self) -> pd.Series:
+        """By id, the hash of the audio that labels describe. A retake changes it."""
+        return self._own(self.catalog.described)
+
+    @property
+    def hash(self) -> str:
+        """Changes with the selection, and with anything that is stored in the corpus."""
+        from corpuskit.files import digest
+
+        return digest(self._manifest.encode(), self.positions.astype("<i8").tobytes())
+
+    @property
+    def cache(self) -> Path:
+        """The folder for what is derived from this corpus, and can be made again."""
+        return cache_home() / self._manifest.id
+
     def usable(self, *streams: str | Sequence[str]) -> Corpus:
         """Those whose named streams exist and passed screening. With none named: all recorded."""
         status = self.status
@@ -253,6 +270,17 @@ class Corpus:
         from corpuskit.dataset.pytorch import TorchDataset
 
         return TorchDataset(Windows(self, streams, duration, rate, window, hop, sensors, labels))
+
+    def signals(
+        self, stream: str, *, rate: int = 16_000, sensors: Sequence[str] | None = None
+    ) -> dict[str, NDArray[np.float32]]:
+        """By id, the whole of each usable stream on the grid of ``batches``, mapped from the cache.
+
+        Sound is at ``rate``. EMA is (frame, sensor, axis), at its own rate.
+        """
+        from corpuskit.dataset.batches import Windows
+
+        return Windows(self, stream, None, rate, "start", None, sensors, ()).whole(stream)
 
     def add_labels(
         self,

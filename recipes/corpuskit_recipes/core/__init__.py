@@ -1,0 +1,1 @@
+"""What a recipe is built from: its config, its examples, the training loop, saved weights."""

@@ -1,0 +1,1 @@
+"""EF-KEN: a soft vote of four classifiers over 200 acoustic features."""

@@ -1,0 +1,36 @@
+"""A copy of a frozen encoder, arranged for the hardware that runs it."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import Any
+
+from torch import nn
+from torch.nn.utils import parametrize
+
+from corpuskit_recipes.core.hardware import Hardware
+
+
+def tuned(model: Any, hardware: Hardware) -> Any:
+    shared = {id(one): nn.Parameter(one.data, False) for one in model.parameters()}
+    model = deepcopy(model, shared).to(hardware.device)
+    for module in list(model.modules()):
+        if parametrize.is_parametrized(module):
+            # Else the weight is normalised again for every clip. The copy shares its class with
+            # the original, so the parametrization itself must stay.
+            conv = nn.Conv1d(
+                module.in_channels,
+                module.out_channels,
+                module.kernel_size,
+                padding=module.padding,
+                groups=module.groups,
+                device="meta",
+            )
+            conv.weight, conv.bias = nn.Parameter(module.weight, False), module.bias
+            model.encoder.pos_conv_embed.conv = conv
+    if hardware.mixed(training=False):
+        first = getattr(model, "feature_extractor", None) and model.feature_extractor.conv_layers[0]
+        for module in model.modules():
+            if isinstance(module, nn.Linear | nn.Conv1d) and not (first and module is first.conv):
+                module.bfloat16()
+    return model

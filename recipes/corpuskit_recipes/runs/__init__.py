@@ -1,0 +1,1 @@
+"""A run: splitting, training each fold, scoring, the folder and its report."""

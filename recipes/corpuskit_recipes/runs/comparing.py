@@ -1,0 +1,94 @@
+"""A table of runs, and sets of configs that are run to fill one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from corpuskit.errors import FileError, UnknownNameError, UsageError
+from corpuskit_recipes.runs.folder import METRICS, RECORD, Run, load_run
+from corpuskit_recipes.runs.tables import check_target, write_table
+
+if TYPE_CHECKING:
+    from corpuskit_recipes.runs.configs import Source
+    from corpuskit_recipes.runs.training import Corpora
+
+RunName = str | PathLike[str] | Run
+
+
+def compare(
+    runs: RunName | Sequence[RunName], *, out: str | PathLike[str] | None = None
+) -> pd.DataFrame:
+    """A row for each run, or for each finished one in a folder of runs.
+
+    Runs with the same letter under ``test`` were tested on the same utterances in the same folds.
+    """
+    found = []
+    for one in [runs] if isinstance(runs, str | PathLike | Run) else runs:
+        path = one.path if isinstance(one, Run) else Path(one)
+        inside = [] if (path / RECORD).exists() else sorted(path.glob(f"*/{METRICS}"))
+        found += [load_run(each) for each in [file.parent for file in inside] or [path]]
+    if not found:
+        raise UsageError("Name the runs to compare.")
+    names = [run.path.resolve().name for run in found]
+    names = names if len(set(names)) == len(names) else [str(run.path) for run in found]
+    table = pd.DataFrame(map(_row, found), pd.Index(names, name="run"))
+    table["test"] = [chr(65 + n % 26) * (1 + n // 26) for n in table["test"].factorize()[0]]
+    if out is not None:
+        check_target(Path(out), "run,recipe,corpora,")
+        write_table(Path(out), table)
+    return table
+
+
+def ablate(
+    recipe: str,
+    name: str,
+    corpora: Corpora,
+    *,
+    out: str | PathLike[str],
+    config: Source | Sequence[Source] = (),
+    say: Callable[[str], None] = lambda line: None,
+    **options: Any,
+) -> pd.DataFrame:
+    """Train each config of one of the recipe's sets in a folder of its own, and compare them.
+
+    Each is laid over ``config``. The other options are those of ``train``.
+    """
+    from corpuskit_recipes.runs.configs import catalogue, config_of, listed
+    from corpuskit_recipes.runs.training import train
+
+    if name not in (sets := catalogue(recipe)["sets"]):
+        raise UnknownNameError(f"set of configs of {recipe} called", name, sets)
+    configs = {one: [*listed(config), one] for one in sets[name]}
+    for sources in configs.values():
+        config_of(recipe, sources)  # A fault in the last is found before the first is trained.
+    runs = []
+    for one, sources in configs.items():
+        say(f"\n{one}")
+        runs.append(train(recipe, corpora, out=Path(out, one), config=sources, say=say, **options))
+    return compare(runs, out=Path(out, f"{name}.csv"))
+
+
+def _row(run: Run) -> dict[str, Any]:
+    record, metrics = run.record, run.metrics
+    try:
+        low, high = (metrics["interval"] or {}).get("ua", (None, None))
+        return {
+            "recipe": record["recipe"],
+            "corpora": " + ".join(one["name"] for one in record["corpora"] if one["trained"]),
+            "split": record["split"]["by"],
+            "test": record["split"]["hash"] + repr(record["classes"]),
+            "shares_speakers": metrics["shares_speakers"],
+            "n": metrics["n"],
+            "ua": metrics["ua"],
+            "ua_low": low,
+            "ua_high": high,
+            "wa": metrics["wa"],
+            **metrics["more"],
+        }
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise FileError(run.path, f"{METRICS} or {RECORD} is damaged ({error}).") from error
