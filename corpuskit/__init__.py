@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from corpuskit.ingest.prepare import prepare_ema, unprepare_ema
     from corpuskit.ingest.run import check_folder, ingest_folder
     from corpuskit.measures.features import Frames, features
+    from corpuskit.measures.glottal import egg_cycles, egg_summary, egg_waveform
+    from corpuskit.measures.kinematics import gestures, kinematics
     from corpuskit.quality.page import write_report
     from corpuskit.signals.align import align
     from corpuskit.signals.alignment import Alignment
@@ -29,9 +31,14 @@ __all__ = [
     "align",
     "check_folder",
     "corpora",
+    "egg_cycles",
+    "egg_summary",
+    "egg_waveform",
     "export_corpus",
     "features",
+    "gestures",
     "ingest_folder",
+    "kinematics",
     "load",
     "prepare_ema",
     "read_ema",
@@ -49,6 +56,8 @@ _MODULES = {
     "ingest.prepare": ("prepare_ema", "unprepare_ema"),
     "ingest.run": ("check_folder", "ingest_folder"),
     "measures.features": ("Frames", "features"),
+    "measures.glottal": ("egg_cycles", "egg_summary", "egg_waveform"),
+    "measures.kinematics": ("gestures", "kinematics"),
     "quality.page": ("write_report",),
     "signals.align": ("align",),
     "signals.alignment": ("Alignment",),

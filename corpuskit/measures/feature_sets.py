@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -12,8 +12,10 @@ import soxr
 
 from corpuskit.errors import MissingExtraError
 from corpuskit.measures.feature_functions import fingerprint, packed
+from corpuskit.measures.glottal import STATISTICS, polarities, summary
 from corpuskit.measures.jobs import Signal
 from corpuskit.measures.sensors import tracks_of
+from corpuskit.measures.sources import Spans
 from corpuskit.signals import descriptors
 from corpuskit.signals.movement import LOWPASS_HZ, displacement_and_speed
 from corpuskit.signals.smoothing import Floats
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 _SHORTEST_S = 0.05
 # Two steps of 16-bit sound, from trough to crest: silence, with dither.
 _SILENCE = 2 / 32_768
-_KINEMATIC = ("x", "y", "z", "speed")
+_KINEMATIC = ("dx", "dy", "dz", "speed")
 _STATISTICS = ("size", "sd", "p05", "p50", "p95")
 
 
@@ -38,6 +40,8 @@ class FeatureSet:
     streams: tuple[str, ...] = ("audio", "egg")
     framed: bool = False
     """Frames of sound are 10 ms apart. Those of EMA are its own."""
+    each: Callable[[Spans], Mapping[str, Sequence[Any]]] | None = None
+    """Settings that differ by utterance, as a list for each name."""
     revision: int | str | None = 1
     """Part of the cache's keys: raise it when the numbers change. None is never cached."""
 
@@ -92,6 +96,11 @@ def _kinematic(ema: xr.Dataset, sensors: Sequence[str]) -> Floats | None:
     return found
 
 
+def _glottal(signal: Signal, inverted: bool | None = None) -> list[float] | None:
+    values = list(summary(signal, inverted=inverted).values())
+    return None if np.isnan(values).all() else values
+
+
 def _kinematic_names(sensors: Sequence[str]) -> list[str]:
     return [f"{sensor}_{part}" for sensor in sensors for part in _KINEMATIC]
 
@@ -115,6 +124,7 @@ SETS = {
         _at_16_khz(descriptors.log_mel), lambda _: descriptors.LOG_MEL, framed=True
     ),
     "lld": FeatureSet(_at_16_khz(descriptors.lld), lambda _: descriptors.LLD, framed=True),
+    "glottal": FeatureSet(_glottal, lambda _: STATISTICS, ("egg",), each=polarities),
     "kinematic": FeatureSet(
         _kinematic,
         lambda sensors: [f"{name}_{s}" for s in _STATISTICS for name in _kinematic_names(sensors)],

@@ -80,8 +80,11 @@ def features(
     elif sensors is not None:
         raise UsageError(f"sensors= is for the features of EMA, not of {stream}.")
     names = None if chosen.columns is None else list(chosen.columns(settings.get("sensors", ())))
-    job = _Job(chosen, label, stream, settings, names)
-    if (spans := spans_of(source)) is None:
+    spans = spans_of(source)
+    job = _Job(
+        chosen, label, stream, settings, chosen.each(spans) if spans and chosen.each else {}, names
+    )
+    if spans is None:
         return job.of_one("signal", "usable", signal_of(source, rate, stream))
     if rate is not None:
         raise UsageError("Only a bare signal takes a rate.")
@@ -97,10 +100,11 @@ class _Job:
     label: str
     stream: str
     settings: dict[str, Any]
+    each: Mapping[str, Sequence[Any]]
     columns: list[str] | None
 
     def of_one(self, id: str, status: str, signal: Any) -> pd.DataFrame | pd.Series:
-        columns, framed, (values,) = self._laid_out([self._computed(signal)])
+        columns, framed, (values,) = self._laid_out([self._computed(signal, 0)])
         result: pd.DataFrame | pd.Series
         if framed:
             result = pd.DataFrame(values.reshape(-1, len(columns)), columns=columns)
@@ -134,7 +138,7 @@ class _Job:
     def _cached(self, spans: Spans, usable: list[int], workers: int | None) -> list[Array]:
         def compute(i: int) -> Array:
             try:
-                return self._computed(spans.reader(self.stream, usable[i])())
+                return self._computed(spans.reader(self.stream, usable[i])(), usable[i])
             except Exception as error:
                 error.add_note(f"In the utterance {spans.labels.index[usable[i]]}.")
                 raise
@@ -144,7 +148,7 @@ class _Job:
         identities = spans.identities(self.stream)
         return cached_arrays(
             spans.corpus.cache / f"features-{self.label}-{self.stream}",
-            [f"{self.chosen.revision} {self.settings} {identities[i]}" for i in usable],
+            [f"{self.chosen.revision} {self._settings(i)} {identities[i]}" for i in usable],
             compute,
             label=f"Computing {self.label} features",
             workers=workers,
@@ -152,8 +156,11 @@ class _Job:
             processes=self.columns is None,
         )
 
-    def _computed(self, signal: Any) -> Array:
-        values = None if signal is None else self.chosen.compute(signal, **self.settings)
+    def _settings(self, place: int) -> dict[str, Any]:
+        return self.settings | {name: values[place] for name, values in self.each.items()}
+
+    def _computed(self, signal: Any, place: int) -> Array:
+        values = None if signal is None else self.chosen.compute(signal, **self._settings(place))
         return _NOTHING if values is None else np.asarray(values, np.float32).ravel()
 
     def _laid_out(self, arrays: list[Array]) -> tuple[list[str], bool, list[Array]]:

@@ -9,7 +9,16 @@ from typing import Any
 
 from corpuskit.errors import UnknownNameError, UsageError
 
-MEASURES: dict[str, str] = {}
+MEASURES: dict[str, str] = {
+    "formants": "acoustics:formants",
+    "pitch": "acoustics:pitch",
+    "intensity": "acoustics:intensity",
+    "voice-quality": "acoustics:voice_quality",
+    "egg-cycles": "glottal:egg_cycles",
+    "egg-summary": "glottal:egg_summary",
+    "kinematics": "kinematics:kinematics",
+    "gestures": "kinematics:gestures",
+}
 """By name, ``module:function`` in this package.
 
 The function takes a source, and then ``workers`` and its settings by keyword, with defaults.

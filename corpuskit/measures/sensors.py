@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -69,13 +70,17 @@ def sensors_of(source: Any) -> dict[str, bool]:
 
 
 def chosen_sensors(source: Any, asked: Sequence[str] | None) -> list[str]:
-    """Those asked for, or else the articulators'. One that is lacking is measured as lost."""
+    """Those asked for, or else the articulators'. A sitting that lacks one has it as lost."""
     known = sensors_of(source)
     if asked is None:
         return [name for name, still in known.items() if not still]
     names = list(dict.fromkeys([asked] if isinstance(asked, str) else asked))
     if known and known.keys().isdisjoint(names):
         raise UnknownNameError("sensor", names[0] if names else "", known)
+    if known and (unknown := [name for name in names if name not in known]):
+        warnings.warn(
+            f"{UnknownNameError('sensor', unknown[0], known)} Its values are NaN.", stacklevel=3
+        )
     return names
 
 
