@@ -1,4 +1,4 @@
-"""From annotators' ratings to labels, reliability, and a report on the annotators."""
+"""Collect ratings, and turn them into labels, reliability, and a report on the annotators."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,8 @@ if TYPE_CHECKING:
     from corpuskit_annotation.analysis.run import Analysis, analyse
     from corpuskit_annotation.analysis.settings import Settings
     from corpuskit_annotation.analysis.storing import Stored, store
+    from corpuskit_annotation.collecting.export import study_answers
+    from corpuskit_annotation.collecting.server import RatingServer, rate
     from corpuskit_annotation.reading.ratings import Ratings, read_ratings
     from corpuskit_annotation.report.folder import write_report
     from corpuskit_annotation.scl90.read import read_scl90
@@ -15,16 +17,19 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Analysis",
+    "RatingServer",
     "Ratings",
     "Settings",
     "Stepwise",
     "Stored",
     "analyse",
     "permutation_test",
+    "rate",
     "read_ratings",
     "read_scl90",
     "stepwise",
     "store",
+    "study_answers",
     "write_report",
 ]
 
@@ -32,6 +37,8 @@ _MODULES = {
     "analysis.run": ("Analysis", "analyse"),
     "analysis.settings": ("Settings",),
     "analysis.storing": ("Stored", "store"),
+    "collecting.export": ("study_answers",),
+    "collecting.server": ("RatingServer", "rate"),
     "reading.ratings": ("Ratings", "read_ratings"),
     "report.folder": ("write_report",),
     "scl90.read": ("read_scl90",),

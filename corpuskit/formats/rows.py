@@ -16,6 +16,8 @@ from typing import Any
 from corpuskit.errors import FileError
 from corpuskit.formats.source import opened, refuse_oversized
 
+__all__ = ["read_text"]
+
 MOST_BYTES = 512 << 20
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp949", "cp1252"]

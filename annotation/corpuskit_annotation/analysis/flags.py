@@ -26,7 +26,7 @@ def flags(
     measures: pd.DataFrame, habits: pd.DataFrame, scales: Mapping[str, Scale]
 ) -> pd.DataFrame:
     """A row for each rater and check that they fail."""
-    found = [*_straight_lining(habits), *_fast(habits)]
+    found = [*_straight_lining(habits), *_fast(habits), *_inconsistent(habits)]
     judged = measures[measures["compared"] >= LEAST_ITEMS].set_index("rater")
     if judged.index.nunique() >= _LEAST_RATERS:
         # Each check is both large and too unlikely for chance, given how many raters there are.
@@ -34,7 +34,7 @@ def flags(
         numeric = judged[judged["dimension"] != CATEGORY]
         found += _low_agreement(numeric, p)
         found += _low_category_agreement(judged[judged["dimension"] == CATEGORY], p)
-        explained = {rater for rater, check, _ in found if check != "fast"}
+        explained = {rater for rater, check, _ in found if check not in ("fast", "inconsistent")}
         for dimension, rows in numeric.groupby("dimension", sort=False):
             found += (one for one in _erratic(rows, dimension, p) if one[0] not in explained)
             found += _biased(rows, dimension, scales[dimension], p)
@@ -65,6 +65,21 @@ def _fast(habits: pd.DataFrame) -> Iterator[Flag]:
         hasty = habits[(habits["fast"] >= 0.25) & (habits["items"] >= LEAST_ITEMS)]
         for rater, share in hasty["fast"].items():
             yield rater, "fast", f"answered implausibly fast on {share:.0%} of the items"
+
+
+def _inconsistent(habits: pd.DataFrame) -> Iterator[Flag]:
+    """Under half the median rater's consistency, and too far under it for so few repeats."""
+    if "consistency" not in habits:
+        return
+    judged = habits[habits["repeated"] >= LEAST_ITEMS].dropna(subset="consistency")
+    if len(judged) < _LEAST_RATERS:
+        return
+    own, usual = judged["consistency"], judged["consistency"].median()
+    times = (1 - own) / max(1 - usual, 1e-9)
+    chance = fdtrc(judged["repeated"], judged["repeated"].sum(), times)
+    for rater, one in own[(own < usual / 2) & (chance < _FALSE_ALARMS / len(judged))].items():
+        beside = f"(consistency {one:z.2f}; the median rater has {usual:.2f})"
+        yield rater, "inconsistent", f"answers repeated clips differently {beside}"
 
 
 def _low_agreement(rows: pd.DataFrame, p: float) -> Iterator[Flag]:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from corpuskit_annotation.reading.headings import PAD, TIME
 from corpuskit_annotation.reading.ratings import Ratings
+from corpuskit_annotation.reading.trials import REPLAYS
 from corpuskit_annotation.statistics.panel import Panel
 
 FAST_SHARE_OF_MEDIAN = 0.3
@@ -47,6 +48,8 @@ def habits(ratings: Ratings, fastest: float | None) -> pd.DataFrame:
         columns["median_time"] = times.groupby(rater).median()
         fast = (times < fast_limit(ratings, fastest)).astype(float).where(times.notna())
         columns["fast"] = fast.groupby(rater).mean()
+    if REPLAYS in table:
+        columns["replays"] = table[REPLAYS].groupby(rater).mean()
     return pd.DataFrame(columns).set_axis(ratings.raters)
 
 

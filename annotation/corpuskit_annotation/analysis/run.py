@@ -10,7 +10,7 @@ import pandas as pd
 
 from corpuskit.errors import UnknownNameError, UsageError, listing
 from corpuskit.formats.cells import matched
-from corpuskit_annotation.analysis import annotators, fences, outliers
+from corpuskit_annotation.analysis import annotators, consistency, fences, hearing, outliers
 from corpuskit_annotation.analysis.flags import flags
 from corpuskit_annotation.analysis.groups import Group, group_rates, groups_of
 from corpuskit_annotation.analysis.habits import habits
@@ -25,6 +25,9 @@ from corpuskit_annotation.statistics.reliability import CATEGORY, main_agreement
 
 UNLABELLED = "(no emotion)"
 MOST_EMOTIONS = 1000
+
+_SHOWN_HABITS = ["same_answer", "longest_run", "flat", "median_time", "fast", "replays"]
+_SHOWN_HABITS += ["repeated", "consistency"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +51,9 @@ class Analysis:
     group_rates: pd.DataFrame
     annotators: pd.DataFrame
     annotator_dimensions: pd.DataFrame
+    consistency: pd.DataFrame
+    confusion: pd.DataFrame
+    effort: pd.DataFrame
     flags: pd.DataFrame
     without_flagged: pd.DataFrame
     listening: pd.DataFrame
@@ -71,6 +77,10 @@ def analyse(
     }
     by_dimension = _stacked(measures, ["rater"], annotators.MEASURES).query("ratings > 0")
     ways = habits(counted, settings.fastest)
+    twice = {name: consistency.consistency(counted, name) for name in panels}
+    repeated = _stacked(twice, ["rater"], consistency.MEASURES)
+    if len(repeated):
+        ways = ways.join(consistency.overall(repeated))
     flagged = flags(by_dimension, ways, counted.scales)
     trusted = ~raters.isin(flagged["rater"])
 
@@ -116,6 +126,9 @@ def analyse(
         group_rates=by_group,
         annotators=_overview(ways, by_dimension, all_rates, flagged),
         annotator_dimensions=by_dimension.reset_index(drop=True),
+        consistency=repeated,
+        confusion=hearing.confusion(counted),
+        effort=hearing.effort(counted),
         flags=flagged,
         without_flagged=_without_flagged(counted, trusted),
         listening=listening_findings(counted, labels, settings.listening_limit),
@@ -155,7 +168,7 @@ def _classes(ratings: Ratings, settings: Settings) -> pd.Categorical:
 def _stacked(tables: Mapping[str, pd.DataFrame], keys: list[str], rest: list[str]) -> pd.DataFrame:
     """A table for each dimension, as one."""
     columns = [*keys, "dimension", *rest]
-    if not any(map(len, tables.values())):
+    if not (tables := {name: table for name, table in tables.items() if len(table)}):
         return pd.DataFrame(columns=columns).astype(dict.fromkeys(rest, float))
     return pd.concat(tables, names=["dimension"]).reset_index()[columns]
 
@@ -186,8 +199,7 @@ def _overview(
     means = (numeric if len(numeric) else measures).groupby("rater")[means].mean()
     rates = outliers.pooled(rates, ["rater"])[["rate", "expected"]].add_prefix("outlier_")
     checks = flagged.drop_duplicates(["rater", "check"]).groupby("rater")["check"].agg(" ".join)
-    shown = ways.filter(["same_answer", "longest_run", "flat", "median_time", "fast"])
-    table = ways[["items"]].join([means, rates, shown])
+    table = ways[["items"]].join([means, rates, ways.filter(_SHOWN_HABITS)])
     return table.assign(flags=checks.reindex(table.index).fillna(""))
 
 

@@ -35,7 +35,8 @@ def store(analysis: Analysis, *, reapply: bool = False) -> Stored:
     if corpus is None:
         raise UsageError("To store ratings, read them with read_ratings(..., corpus=NAME).")
     rows, before = _values(analysis), corpus.rating_history
-    retaken = [] if reapply else _retaken(rows, before)
+    untraced = rows[~rows["utterance"].isin(analysis.ratings.traced)]
+    retaken = [] if reapply else _retaken(untraced, before)
     rows = rows[~rows["utterance"].isin(retaken)]
     rated = rows.groupby("dimension")["utterance"].unique()
     labels = {

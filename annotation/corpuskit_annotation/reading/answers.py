@@ -15,15 +15,22 @@ from corpuskit.formats.cells import BLANKS
 from corpuskit_annotation.reading.headings import folded
 from corpuskit_annotation.reading.shape import own_name
 from corpuskit_annotation.reading.sources import Table
+from corpuskit_annotation.reading.trials import ABOUT_TRIALS, PRESENTATION, REPEAT
 
-_TEXTS = ("item", "rater", "dimension", "heading", "text")
+_TEXTS = ("item", "rater", "dimension", "heading", "text", *ABOUT_TRIALS)
 
 
 @dataclass(frozen=True)
 class Answers:
     rows: pd.DataFrame
-    """``table`` and ``row``, and as categoricals: item, rater, dimension, heading and text."""
+    """``table`` and ``row``, and each of ``_TEXTS`` as a categorical."""
     tables: list[str]
+
+    @property
+    def repeated(self) -> pd.Series:
+        """Which answers are to a second hearing."""
+        kinds = self.rows[PRESENTATION]
+        return kinds.isin([kind for kind in kinds.cat.categories if kind.endswith(REPEAT)])
 
     def where(self, kept: Any) -> Answers:
         return replace(self, rows=self.rows[kept])
@@ -74,6 +81,9 @@ def _melted(table: Table) -> dict[str, Any]:
         "text": pd.Categorical.from_codes(codes[row, column], texts),
         "heading": _categorical([one.heading for one in shape.columns])[column],
     }
+    for name in ABOUT_TRIALS:
+        there = name in table.trials
+        part[name] = _categorical(table.trials[name] if there else [""])[row * there]
     for role in ("item", "rater", "dimension"):
         stated = [getattr(one, role) for one in shape.columns]
         if role in shape.keys:

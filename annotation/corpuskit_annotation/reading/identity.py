@@ -37,7 +37,7 @@ def identified(answers: Answers, notes: list[str]) -> Answers:
     return _one_spelling(_one_spelling(answers, "rater", "item", notes), "item", "rater", notes)
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
     """What survives retyping, and a trip through a spreadsheet."""
     return re.sub(r"^0+(?=\d+$)", "", re.sub(r"\.(wav|flac|mp3)$|(?<=\d)\.0$", "", folded(name)))
 
@@ -46,7 +46,7 @@ def _one_spelling(answers: Answers, role: str, partner: str, notes: list[str]) -
     """R01 is r01 and 7 is 007, unless the table shows that it tells such names apart."""
     counts = answers.rows[role].value_counts(sort=False)
     names = pd.Series(counts[counts > 0].index.astype("str"))
-    keys = pd.Series([_bare(name) for name in names.tolist()])
+    keys = pd.Series([bare(name) for name in names.tolist()])
     if not (doubled := keys.duplicated(keep=False)).any():
         return answers
     table = pd.DataFrame({"name": names, "key": keys, "count": counts[counts > 0].array})[doubled]
@@ -97,7 +97,7 @@ def refuse_repeats(answers: Answers) -> None:
         same = (rows["item"] == one.item) & (rows["rater"] == one.rater)
         first = next(rows[same & (rows["dimension"] == one.dimension)].itertuples())
         where = first.heading if first[1:3] == one[1:3] else answers.place(first, one)
-        mend = "Keep one of the two."
+        mend = "Keep one of the two, or mark a second hearing as repeat in a presentation column."
         if rows["rater"].nunique() == 1:
             mend += " Or, if a column names the raters, give it with --column rater=HEADING."
         return (

@@ -14,11 +14,13 @@ import pandas as pd
 
 from corpuskit import Corpus, load
 from corpuskit.errors import FileError, UsageError, counted, listing
-from corpuskit_annotation.reading import identity, values
+from corpuskit.formats.cells import decimal
+from corpuskit_annotation.reading import identity, takes, values
 from corpuskit_annotation.reading.answers import Answers, answers_of
 from corpuskit_annotation.reading.headings import LISTENING, PAD, TIME
 from corpuskit_annotation.reading.shape import Names
 from corpuskit_annotation.reading.sources import Source, files_of, read_tables
+from corpuskit_annotation.reading.trials import RECORDING, REPLAYS
 from corpuskit_annotation.reading.values import Scale
 from corpuskit_annotation.statistics.panel import Panel
 from corpuskit_annotation.statistics.reliability import CATEGORY
@@ -41,6 +43,10 @@ class Ratings:
     files: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """What was passed over or interpreted in reading."""
+    repeats: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """Like ``table``, the answers to second hearings. They count only towards consistency."""
+    traced: frozenset[str] = frozenset()
+    """The items whose every rating names the recording that it describes."""
 
     @property
     def items(self) -> pd.Index:
@@ -82,6 +88,7 @@ def read_ratings(
     dimension: str | None = None,
     corpus: Corpus | str | PathLike[str] | None = None,
     skip_unknown: bool = False,
+    reapply: bool = False,
     encoding: str | None = None,
     ignore: Iterable[str | PathLike[str]] = (),
 ) -> Ratings:
@@ -90,7 +97,8 @@ def read_ratings(
     ``columns`` gives the heading for a role: item, rater, emotion, category, response_time, or a
     dimension of any name. ``dimension`` says that each column is one rater's, of that dimension.
     With a ``corpus``, items must be its utterances, and it supplies their emotions. ``ignore``
-    lists files in a folder that are not ratings.
+    lists files in a folder that are not ratings. Ratings that a table shows to be of an earlier
+    take are left out, unless ``reapply`` lets them stand for one that nobody has rated.
     """
     for low, high in (scale, listening_scale):
         if not (math.isfinite(high - low) and low < high):
@@ -107,10 +115,14 @@ def read_ratings(
     if empty := [Path(one.name).name for i, one in enumerate(tables) if i not in filled]:
         notes.append(f"No ratings are filled in: {listing(empty)}.")
     del tables
+    answers = takes.without_practice(answers, notes)
+    answers = takes.of_present_takes(answers, corpus, reapply, notes)
     if corpus is not None:
         answers = identity.in_corpus(answers, corpus.utterances.index, skip_unknown, notes)
     answers, emotions = values.part_emotions(answers, names, notes)
+    answers, again = answers.where(~answers.repeated), answers.where(answers.repeated)
     identity.refuse_repeats(answers)
+    identity.refuse_repeats(again)
     found = [name for name in answers.rows["dimension"].unique() if name != TIME]
     if not 0 < len(found) <= MOST_DIMENSIONS:
         many = f"{len(found):,} dimensions are over the limit of {MOST_DIMENSIONS}."
@@ -121,7 +133,10 @@ def read_ratings(
     emotions = emotions.reindex(table["item"].cat.categories.rename("item")).rename("emotion")
     if corpus is not None:
         emotions = _with_corpus(emotions, corpus.utterances["emotion"], notes)
-    return Ratings(table, scales, emotions, corpus, files, notes)
+    repeats = _tabulated(again, scales, names, []) if len(again.rows) else pd.DataFrame()
+    untraced = answers.rows.loc[answers.rows[RECORDING] == "", "item"].unique()
+    traced = frozenset(emotions.index[~emotions.index.isin(untraced)])
+    return Ratings(table, scales, emotions, corpus, files, notes, repeats, traced)
 
 
 def _tabulated(
@@ -144,6 +159,9 @@ def _tabulated(
         times = pd.Series(values.response_times(answers.where(own), names, notes), pair[own])
         if times.notna().any():
             table[TIME] = times.groupby(level=0).mean()
+    if (own := (rows[REPLAYS] != "").to_numpy()).any():
+        replays = rows.loc[own, REPLAYS].map(decimal).to_numpy(float)
+        table[REPLAYS] = pd.Series(replays).groupby(pair[own]).mean()
     table = table[rated].reset_index(drop=True)
     for key in table.select_dtypes("category"):
         used = table[key].cat.remove_unused_categories()

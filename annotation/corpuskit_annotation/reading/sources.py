@@ -17,6 +17,7 @@ from corpuskit.formats.cells import counts_rows
 from corpuskit.formats.table import OTHER_SUFFIXES, SUFFIXES, Sheet, read_sheets
 from corpuskit_annotation.reading.headings import dimension_of, folded, halves, role_of, summaries
 from corpuskit_annotation.reading.shape import CORNER, Names, Shape, ShapeError, shape_of
+from corpuskit_annotation.reading.trials import parted
 from corpuskit_annotation.scl90.columns import is_questionnaire
 
 Source: TypeAlias = str | PathLike[str] | pd.DataFrame
@@ -33,6 +34,8 @@ class Table:
     shape: Shape
     rater: str
     """Whose table it is, if it does not say."""
+    trials: pd.DataFrame
+    """Those of the columns about trials that it has."""
 
 
 @dataclass(frozen=True)
@@ -180,9 +183,10 @@ def _shape(
 
 
 def _table(name: str, cells: pd.DataFrame, names: Names, title: _Title, private: bool) -> Table:
+    cells, trials = parted(name, cells, names.roles)
     counters = [h for h in cells if role_of(h) == "item" and counts_rows(cells[h])]
     shape = _shape(name, list(cells), names, title.dimension, counters, private)
-    return Table(name, cells, replace(shape, unused=[]) if private else shape, title.rater)
+    return Table(name, cells, replace(shape, unused=[]) if private else shape, title.rater, trials)
 
 
 def _checked(table: Table, names: Names, private: bool) -> Table:

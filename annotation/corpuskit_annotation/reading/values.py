@@ -12,6 +12,7 @@ from corpuskit.formats.cells import decimal, typed
 from corpuskit_annotation.reading.answers import Answers
 from corpuskit_annotation.reading.headings import EMOTION, LISTENING, TIME, folded
 from corpuskit_annotation.reading.shape import Names
+from corpuskit_annotation.reading.trials import RECORDING
 from corpuskit_annotation.statistics.panel import Floats
 from corpuskit_annotation.statistics.reliability import CATEGORY
 
@@ -31,7 +32,8 @@ def part_emotions(answers: Answers, names: Names, notes: list[str]) -> tuple[Ans
     rows = answers.rows
     present = set(rows["dimension"].unique()) - {TIME}
     lone = present & {EMOTION, CATEGORY}
-    if len(lone) == 1 and lone.isdisjoint(names.roles.values()):
+    exported = (rows[RECORDING] != "").all()
+    if len(lone) == 1 and lone.isdisjoint(names.roles.values()) and not exported:
         said = rows[named].drop_duplicates(["item", "rater"])
         spread = said.groupby("item")["text"].agg(["nunique", "size"]).query("size > 1")
         differ = (spread["nunique"] > 1).sum() > max(1, _MOST_MISTYPED * len(spread))
@@ -56,7 +58,8 @@ def part_emotions(answers: Answers, names: Names, notes: list[str]) -> tuple[Ans
     if len(wrong := stated[stated["item"].duplicated()]):
         raise answers.error(wrong, cause)
     lacking = answers.rows[~answers.rows["item"].isin(stated["item"])]
-    if len(stated) > 1 and stated["text"].is_unique and lacking["item"].nunique() >= len(stated):
+    merged = 1 < len(stated) <= lacking["item"].nunique() and stated["text"].is_unique
+    if merged and not exported:
         raise answers.error(
             lacking,
             lambda one: (

@@ -23,7 +23,8 @@ _PAGE = "report.html"
 _REGRESSION = ("regression.csv", "regression_models.csv", "regression_coefficients.csv")
 _TABLES = ["reliability", "fences", "vectors", "outlier_rates", "group_rates", "moved"]
 _TABLES += ["annotator_dimensions", "flags"]
-_NAMES = {f"{name}.csv" for name in (*_TABLES, "labels", "annotators", "listening")}
+_IF_ANY = ["consistency", "confusion", "effort"]
+_NAMES = {f"{name}.csv" for name in (*_TABLES, *_IF_ANY, "labels", "annotators", "listening")}
 _NAMES |= {_PAGE, *_REGRESSION, *page.FIGURES}
 
 
@@ -63,6 +64,7 @@ def _tables(analysis: Analysis) -> dict[str, pd.DataFrame]:
     tables = {
         "labels.csv": analysis.labels.reset_index(),
         **{f"{name}.csv": getattr(analysis, name) for name in _TABLES},
+        **{f"{name}.csv": table for name in _IF_ANY if len(table := getattr(analysis, name))},
         "annotators.csv": analysis.annotators.reset_index(),
     }
     if not analysis.counted.scales.keys().isdisjoint(LISTENING):

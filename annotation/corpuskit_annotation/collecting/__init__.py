@@ -1,0 +1,1 @@
+"""Collect ratings in a browser."""
