@@ -42,7 +42,9 @@ class Measure:
     values: Sequence[str]
     """The columns that hold measurements. Every table has them, and their NaNs are counted."""
     one_row: bool = False
-    """Whether each utterance has one row, measured or not, rather than one a frame or an event."""
+    """Whether an utterance with no values has a row all the same. Not for events."""
+    columns: Sequence[str] = ()
+    """If there are other numbers than ``values``, such as time: all that every table has."""
     speed: float = 100
     """Roughly, times real time on a core. Work of under a second starts no process."""
     threads: bool = False
