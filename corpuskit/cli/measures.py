@@ -6,9 +6,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from corpuskit.cli.output import columns, say
-from corpuskit.cli.root import Only, Workers, app, selected
+from corpuskit.cli.root import CorpusNames, Only, Workers, app, selected
 from corpuskit.errors import UsageError, counted
 from corpuskit.measures.registry import MEASURES, measure_named, parsed_settings, settings_of
+
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting. Repeatable.")
+]
 
 
 @app.command()
@@ -19,9 +23,7 @@ def measure(
         Argument(metavar="[CORPUS]...", help="With none, the measure's settings are listed."),
     ] = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="A .csv or .parquet file.")] = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting. Repeatable.")
-    ] = None,
+    settings: Settings = None,
     only: Only = None,
     workers: Workers = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
@@ -51,3 +53,39 @@ def measure(
         for phrase in missing_in(table):
             say(f"  {phrase}")
     say(f"Wrote {out}")
+
+
+@app.command()
+def formants(
+    corpora: CorpusNames,
+    out: Annotated[Path, Option(metavar="DIR", help="The folder for the report and its tables.")],
+    ceiling: Annotated[
+        str, Option(metavar="HZ|sex|speaker", help="Or by sex, or optimised for each speaker.")
+    ] = "sex",
+    tier: Annotated[
+        str | None, Option(metavar="NAME", help="Where vowels are labelled. [default: recognised]")
+    ] = None,
+    vowels: Annotated[
+        str | None, Option(metavar="A,B,...", help="Their labels. [default: every vowel]")
+    ] = None,
+    reference: Annotated[
+        str | None, Option(metavar="EMOTION", help="To compare with. [default: neutral]")
+    ] = None,
+    voice: Annotated[
+        bool, Option(help="Jitter, shimmer and HNR too, which take most of the time.")
+    ] = True,
+    settings: Settings = None,
+    only: Only = None,
+    workers: Workers = None,
+) -> None:
+    """Report formants by emotion and language, with vowel plots and a mixed model."""
+    from corpuskit.measures.comparison.result import PAGE
+    from corpuskit.measures.comparison.run import compare_formants
+
+    texts = [f"ceiling={ceiling}", *[f"vowels={vowels}"] * bool(vowels), *(settings or ())]
+    chosen = {"tier": tier} | parsed_settings(measure_named("formants"), texts)
+    opened = [selected(corpus, only) for corpus in corpora]
+    found = compare_formants(
+        opened, out, reference=reference, voice=voice, workers=workers, **chosen
+    )
+    say(f"{found!r}\n\nThe report is {out / PAGE}")

@@ -1,0 +1,1 @@
+"""Formants by emotion and language: the comparison, and its report."""

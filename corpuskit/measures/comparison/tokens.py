@@ -1,0 +1,83 @@
+"""Measure each corpus for the comparison."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from corpuskit.dataset.corpus import Corpus
+from corpuskit.measures.acoustics import formants, intensity, voice_quality
+from corpuskit.measures.comparison.model import UNLABELLED
+from corpuskit.measures.sources import spans_of
+from corpuskit.measures.vowel_space import normalise_formants
+from corpuskit.measures.vowels import vowel_tier
+
+UNKNOWN = "unknown"
+
+_OF_VOWELS = ("tier", "vowels", "portion")
+_OF_VOICE = ["jitter_local", "shimmer_local", "hnr_db"]
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """One corpus's rows of each kind."""
+
+    name: str
+    corpus: Corpus
+    frames: pd.DataFrame
+    utterances: pd.DataFrame
+    vowels: pd.DataFrame | None
+
+
+def tokens_of(
+    corpus: Corpus, name: str, settings: dict[str, Any], *, voice: bool, workers: int | None
+) -> Tokens:
+    def only(*names: str) -> dict[str, Any]:
+        return {key: settings[key] for key in names if key in settings} | {"workers": workers}
+
+    shared = only(*(key for key in settings if key not in _OF_VOWELS))
+    vowels = None
+    if _has_vowels(corpus, settings.get("tier")):
+        vowels = formants(corpus, per="vowel", **shared | only(*_OF_VOWELS))
+        vowels = normalise_formants(vowels.assign(corpus=name))
+    frames = formants(corpus, **shared).assign(corpus=name)
+    utterances = formants(corpus, per="utterance", **shared).assign(corpus=name)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        levels = intensity(corpus, per="utterance", **only("step", "pitch_floor"))
+    comparable = levels["sounding_db"].mask(levels["peak_normalised"].fillna(True))
+    further = {"sounding_db": comparable, "peak_normalised": levels["peak_normalised"]}
+    if voice:
+        further |= voice_quality(corpus, **only("pitch_floor", "pitch_ceiling"))[_OF_VOICE]
+    for column, values in further.items():
+        utterances = utterances.rename(columns={column: f"utterance_{column}"})
+        utterances.insert(utterances.columns.get_loc("missing"), column, values)
+    return Tokens(name, corpus, frames, utterances, vowels)
+
+
+def keyed(table: pd.DataFrame, item: str) -> pd.DataFrame:
+    """The measurements, under the names by which the model and the figures group them."""
+    language = table["language"].astype("str")
+    kept = table.filter(
+        regex=f"^(f[0-3](_lobanov)?|high_pitched|sounding_db|{'|'.join(_OF_VOICE)})$"
+    )
+    keys = {
+        "corpus": table["corpus"],
+        "language": language.fillna(UNKNOWN),
+        "group": (table["corpus"] + " (" + language + ")").fillna(table["corpus"]),
+        "emotion": table["category"].astype("str").fillna(table["emotion"]).fillna(UNLABELLED),
+        "speaker": table["speaker"],
+        "voice": table["corpus"] + "/" + table["speaker"].astype("str"),
+        "sex": table["sex"].astype("str"),
+        "item": table[item].astype("str"),
+    }
+    kept.attrs = {}
+    return kept.assign(**keys).dropna(subset="f1")
+
+
+def _has_vowels(corpus: Corpus, tier: str | None) -> bool:
+    spans = spans_of(corpus)
+    assert spans is not None
+    return bool((corpus.tiers["tier"] == (tier or vowel_tier(spans))).any())
