@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -62,16 +62,18 @@ def train_network(
     stage: str,
     step: Step,
     validate: Validate | None = None,
+    *,
+    rates: Mapping[Any, float] | None = None,
 ) -> None:
     """Train the parameters that require gradients on ``job.train``, and leave it in eval mode.
 
     Called again after a kill, it goes on from its last checkpoint, or loads its result.
+    ``rates`` gives some of its modules a share of the learning rate.
     """
-    parameters = [one for one in network.parameters() if one.requires_grad]
-    optimizer = _optimizer(parameters, schedule)
+    optimizer = _optimizer(network, rates or {}, schedule)
     path = job.folder / f"{digest(stage)}.safetensors"
     state, best = _restored(path, network, optimizer) if path.exists() else (_Progress(), {})
-    saved_at = time.monotonic()
+    due = time.monotonic() + CHECKPOINT_EVERY_S
     with progress(f"{job.name}: {stage}", schedule.epochs - state.epoch) as advance:
         while not _finished(state, schedule):
             loss = _epoch(network, optimizer, schedule, job, stage, state.epoch, step)
@@ -92,11 +94,12 @@ def train_network(
                 network.load_state_dict(best or network.state_dict())
                 optimizer.state.clear()
                 best = {}
-            if not job.hardware.rank and (
-                finished or time.monotonic() - saved_at > CHECKPOINT_EVERY_S
-            ):
+            now = time.monotonic()
+            if not job.hardware.rank and (finished or now >= due):
                 _checkpoint(path, network, optimizer, state, best)
-                saved_at = time.monotonic()
+                # A large network's are spaced out, so that writing is a twentieth of the time.
+                took = time.monotonic() - now
+                due = now + took + CHECKPOINT_EVERY_S * max(1, took)
             advance(1)
     network.eval().zero_grad()
     job.history.extend(state.history)
@@ -109,7 +112,15 @@ def _finished(state: _Progress, schedule: Schedule) -> bool:
     return stale or state.epoch >= schedule.epochs
 
 
-def _optimizer(parameters: list[nn.Parameter], schedule: Schedule) -> torch.optim.Optimizer:
+def _optimizer(
+    network: nn.Module, rates: Mapping[nn.Module, float], schedule: Schedule
+) -> torch.optim.Optimizer:
+    shares = {one: share for module, share in rates.items() for one in module.parameters()}
+    groups: dict[float, list[nn.Parameter]] = {}
+    for one in network.parameters():
+        if one.requires_grad:
+            groups.setdefault(shares.get(one, 1.0), []).append(one)
+    parameters = [{"params": some, "share": share} for share, some in groups.items()]
     options: Any = {"lr": schedule.learning_rate, "weight_decay": schedule.weight_decay}
     if schedule.optimizer == "sgd":
         return torch.optim.SGD(parameters, momentum=schedule.momentum, fused=True, **options)
@@ -126,7 +137,7 @@ def _epoch(
     epoch: int,
     step: Step,
 ) -> float:
-    hardware, (group,) = job.hardware, optimizer.param_groups
+    hardware = job.hardware
     with seeded(job, stage, epoch) as rng:
         # Batches of even size, so that the last is never a single example.
         batches = np.array_split(rng.permutation(job.train), -(-len(job.train) // schedule.batch))
@@ -136,17 +147,19 @@ def _epoch(
     total = torch.zeros((), device=hardware.device)
     with seeded(job, stage, epoch, hardware.rank):
         for i, batch in enumerate(batches):
-            group["lr"] = _learning_rate(schedule, epoch + i / len(batches))
+            for group in optimizer.param_groups:
+                group["lr"] = group["share"] * _learning_rate(schedule, epoch + i / len(batches))
             optimizer.zero_grad()
             share = np.array_split(batch, hardware.processes)[hardware.rank]
             with hardware.autocast():
                 loss = step(share)
             if loss.requires_grad:
                 loss.backward()  # type: ignore[no-untyped-call]
+            loss = loss.detach()  # Else its graph would outlive the start of the next step.
             if hardware.processes > 1:
-                loss = _averaged(group["params"], loss, len(share) / len(batch))
+                loss = _averaged(network, loss, len(share) / len(batch))
             optimizer.step()
-            total += loss.detach()
+            total += loss
     for buffer in network.buffers() if hardware.processes > 1 else ():
         dist.broadcast(buffer, 0)
     if not math.isfinite(mean := float(total) / len(batches)):
@@ -164,10 +177,10 @@ def _learning_rate(schedule: Schedule, epochs: float) -> float:
     return schedule.learning_rate
 
 
-def _averaged(parameters: list[nn.Parameter], loss: Tensor, weight: float) -> Tensor:
+def _averaged(network: nn.Module, loss: Tensor, weight: float) -> Tensor:
     """Give every process the gradients and the loss of the whole batch."""
-    loss = loss.detach().float().clone()
-    tensors = [loss, *(one.grad for one in parameters if one.grad is not None)]
+    loss = loss.float().clone()
+    tensors = [loss, *(one.grad for one in network.parameters() if one.grad is not None)]
     for work in [dist.all_reduce(one.mul_(weight), async_op=True) for one in tensors]:
         work.wait()
     return loss

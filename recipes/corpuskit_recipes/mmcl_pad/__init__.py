@@ -1,0 +1,1 @@
+"""MMCL-PAD: PAD-guided contrastive learning and fusion over audio, EGG and EMA."""

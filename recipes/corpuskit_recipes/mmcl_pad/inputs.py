@@ -1,0 +1,131 @@
+"""Each stream's cached frames, and batches of windows of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+import corpuskit
+from corpuskit import Corpus
+from corpuskit.errors import UsageError, listing
+from corpuskit_recipes.core.examples import RATE, Array, Examples, Rows, shared_sensors
+from corpuskit_recipes.encoders.encoder import Encoder
+from corpuskit_recipes.encoders.families import convolved
+from corpuskit_recipes.mmcl_pad.clips import Packed, sent
+from corpuskit_recipes.mmcl_pad.config import Ema
+
+Batch = dict[str, Packed]
+
+FEATURES_PER_SENSOR = 4
+
+_WINDOWS_AT_ONCE = 32
+_SHORTEST, _LONGEST = RATE // 25, 30 * RATE
+
+
+@dataclass(frozen=True)
+class Inputs:
+    frames: dict[str, list[Array]]
+    durations: NDArray[np.float64]
+    window_s: float
+    device: torch.device
+
+    def random(self, rows: Rows, streams: Sequence[str]) -> Batch:
+        """One window of each, placed by torch's generator."""
+        shares = np.minimum(1, self.window_s / self.durations[rows])
+        return self._cut(rows, streams, torch.rand(len(rows)).numpy() * (1 - shares), shares)
+
+    def opening(self, rows: Rows, streams: Sequence[str]) -> Batch:
+        shares = np.minimum(1, self.window_s / self.durations[rows])
+        return self._cut(rows, streams, 0 * shares, shares)
+
+    def averaged(
+        self, rows: Rows, streams: Sequence[str], compute: Callable[[Batch], Tensor]
+    ) -> Tensor:
+        """For each row, the mean of ``compute``'s vectors over the even windows that cover it."""
+        counts = np.ceil(self.durations[rows] / self.window_s).astype(int)
+        owners = np.repeat(np.arange(len(rows)), counts)
+        shares = 1 / counts[owners]
+        starts = np.concatenate([np.arange(count) for count in counts]) * shares
+        order = np.argsort(self.durations[rows[owners]] * shares, kind="stable")
+        parts = np.array_split(order, -(-len(order) // _WINDOWS_AT_ONCE))
+        vectors = torch.cat(
+            [compute(self._cut(rows[owners[at]], streams, starts[at], shares[at])) for at in parts]
+        ).float()
+        vectors = vectors * self.tensor(shares[order, None].astype(np.float32))
+        total = vectors.new_zeros(len(rows), vectors.shape[1])
+        return total.index_add_(0, self.tensor(owners[order]), vectors)
+
+    def tensor(self, values: NDArray[np.generic]) -> Tensor:
+        return sent(torch.from_numpy(values), self.device)
+
+    def _cut(
+        self,
+        rows: Rows,
+        streams: Sequence[str],
+        starts: NDArray[np.float64],
+        shares: NDArray[np.float64],
+    ) -> Batch:
+        """Windows are shares of an utterance, since each stream has its own rate."""
+
+        def window(clip: Array, start: float, share: float) -> Array:
+            return clip[int(start * len(clip)) :][: max(1, round(share * len(clip)))]
+
+        clips = {name: [self.frames[name][row] for row in rows] for name in streams}
+        return {
+            name: Packed.of(list(map(window, whole, starts, shares)), self.device)
+            for name, whole in clips.items()
+        }
+
+
+def convolutions(encoder: Encoder, examples: Examples, stream: str) -> list[Array]:
+    """What wav2vec2's frozen convolutions make of each clip, as (frame, channel).
+
+    Each goes alone and unpadded, since their group norm would span the padding.
+    """
+    hardware, model = encoder.hardware, encoder.model
+    front = SimpleNamespace(feature_extractor=deepcopy(model.feature_extractor).to(hardware.device))
+
+    def compute(samples: Array) -> Array:
+        samples = np.pad(samples, (0, max(0, _SHORTEST - len(samples))))
+        (samples,) = encoder.preprocessor(samples, sampling_rate=RATE).input_values
+        pieces = torch.tensor(samples, device=hardware.device).tensor_split(
+            -(-len(samples) // _LONGEST)
+        )
+        with torch.no_grad(), hardware.autocast(training=False):
+            return torch.cat([convolved(front, piece) for piece in pieces]).float().cpu().numpy()
+
+    flat = encoder.derived(examples, stream, "convolutions", compute)
+    return [one.reshape(-1, model.config.conv_dim[-1]) for one in flat]
+
+
+def articulators(corpora: Sequence[Corpus]) -> list[str]:
+    """The sensors that the corpora share, without the references on the head."""
+    if not (shared := shared_sensors(corpora)):
+        return []
+    first = next(utterance for one in corpora for utterance in one.usable("ema"))
+    measured = corpuskit.features(first, "kinematic-frames").columns
+    return [name for name in shared if f"{name}_speed" in measured]
+
+
+def kinematics(corpus: Corpus, ema: Ema) -> list[Array]:
+    """Each sensor's displacement and speed, averaged to ``ema.rate``. A lost sensor lies still."""
+    frames = corpuskit.features(corpus, "kinematic-frames", sensors=ema.sensors)
+    seen, clips = np.zeros(len(frames.columns), bool), []
+    for clip in frames.values():
+        seen |= ~np.isnan(clip).all(0)
+        values = torch.from_numpy(
+            np.nan_to_num(clip) if len(clip) else np.zeros_like(clip, shape=(1, len(seen)))
+        )
+        tokens = max(1, round(len(clip) * min(1, ema.rate / frames.rate)))
+        clips.append(functional.adaptive_avg_pool1d(values.T, tokens).T.numpy())
+    if lacking := np.array(ema.sensors)[~seen[::FEATURES_PER_SENSOR]].tolist():
+        raise UsageError(f"{corpus.name} has no track of {listing(lacking)}, which the model uses.")
+    return clips
