@@ -1,26 +1,39 @@
-"""EF-KEN's 200 features as a loop of librosa calls, the way a script would get them."""
+"""EF-KEN's 200 features as a loop of librosa calls. Usage: librosa_features.py OUT.csv FILE..."""
+
+import sys
 
 import librosa
 import numpy as np
+import soundfile
 
-FRAMES = {"sr": 16_000, "n_fft": 512, "win_length": 400, "hop_length": 160}
+FRAMES = {"n_fft": 512, "win_length": 400, "hop_length": 160}
 
 
-def ef_ken(y: np.ndarray) -> np.ndarray:
-    feature, short = librosa.feature, {k: v for k, v in FRAMES.items() if k != "sr"}
-    mfcc = feature.mfcc(y=y, n_mfcc=12, **FRAMES)
+def ef_ken(y: np.ndarray, *, shared: bool = False) -> np.ndarray:
+    """With ``shared``, the calls take one STFT, as an expert would write them."""
+    feature, rate = librosa.feature, 16_000
+    magnitude = power = {"y": y, **FRAMES}
+    if shared:
+        magnitude = {"S": np.abs(librosa.stft(y, **FRAMES))}
+        power = {"S": magnitude["S"] ** 2}
+    mel = librosa.power_to_db(feature.melspectrogram(sr=rate, **power))
+    mfcc = feature.mfcc(sr=rate, n_mfcc=12, **({"S": mel} if shared else power))
     varying = np.vstack(
         [
             feature.zero_crossing_rate(y, frame_length=400, hop_length=160),
             feature.rms(y=y, frame_length=400, hop_length=160),
-            feature.spectral_centroid(y=y, **FRAMES),
-            feature.spectral_bandwidth(y=y, **FRAMES),
-            feature.spectral_rolloff(y=y, **FRAMES),
-            feature.spectral_flatness(y=y, **short),
-            feature.chroma_stft(y=y, tuning=0, **FRAMES),
+            feature.spectral_centroid(sr=rate, **magnitude),
+            feature.spectral_bandwidth(sr=rate, **magnitude),
+            feature.spectral_rolloff(sr=rate, **magnitude),
+            feature.spectral_flatness(**magnitude),
+            feature.chroma_stft(sr=rate, tuning=0, **power),
             mfcc,
         ]
     )
     delta = feature.delta(mfcc, mode="nearest")
-    mel = librosa.power_to_db(feature.melspectrogram(y=y, **FRAMES))
     return np.concatenate([varying.mean(1), varying.std(1), delta.std(1), mel.mean(1)])
+
+
+if __name__ == "__main__":
+    rows = [ef_ken(soundfile.read(path, dtype="float32")[0]) for path in sys.argv[2:]]
+    np.savetxt(sys.argv[1], rows, delimiter=",")

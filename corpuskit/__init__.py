@@ -14,9 +14,12 @@ if TYPE_CHECKING:
     from corpuskit.formats.tiers import read_tiers
     from corpuskit.ingest.prepare import prepare_ema, unprepare_ema
     from corpuskit.ingest.run import check_folder, ingest_folder
+    from corpuskit.measures.acoustics import formants, intensity, pitch, voice_quality
+    from corpuskit.measures.comparison.run import compare_formants
     from corpuskit.measures.features import Frames, features
     from corpuskit.measures.glottal import egg_cycles, egg_summary, egg_waveform
     from corpuskit.measures.kinematics import gestures, kinematics
+    from corpuskit.measures.vowel_space import normalise_formants, vowel_space_area
     from corpuskit.quality.page import write_report
     from corpuskit.signals.align import align
     from corpuskit.signals.alignment import Alignment
@@ -30,21 +33,28 @@ __all__ = [
     "Utterance",
     "align",
     "check_folder",
+    "compare_formants",
     "corpora",
     "egg_cycles",
     "egg_summary",
     "egg_waveform",
     "export_corpus",
     "features",
+    "formants",
     "gestures",
     "ingest_folder",
+    "intensity",
     "kinematics",
     "load",
+    "normalise_formants",
+    "pitch",
     "prepare_ema",
     "read_ema",
     "read_tiers",
     "unprepare_ema",
     "verify",
+    "voice_quality",
+    "vowel_space_area",
     "write_report",
 ]
 
@@ -55,9 +65,12 @@ _MODULES = {
     "formats.tiers": ("read_tiers",),
     "ingest.prepare": ("prepare_ema", "unprepare_ema"),
     "ingest.run": ("check_folder", "ingest_folder"),
+    "measures.acoustics": ("formants", "intensity", "pitch", "voice_quality"),
+    "measures.comparison.run": ("compare_formants",),
     "measures.features": ("Frames", "features"),
     "measures.glottal": ("egg_cycles", "egg_summary", "egg_waveform"),
     "measures.kinematics": ("gestures", "kinematics"),
+    "measures.vowel_space": ("normalise_formants", "vowel_space_area"),
     "quality.page": ("write_report",),
     "signals.align": ("align",),
     "signals.alignment": ("Alignment",),

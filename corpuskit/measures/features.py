@@ -15,6 +15,7 @@ from corpuskit.measures.feature_functions import unpacked
 from corpuskit.measures.feature_sets import FRAME_RATE, SETS, FeatureSet, own_set
 from corpuskit.measures.sensors import chosen_sensors, ema_source
 from corpuskit.measures.sources import Source, Spans, signal_of, spans_of
+from corpuskit.signals.blas import one_blas_thread
 from corpuskit.signals.spectra import Array
 from corpuskit.store.cache import cached_arrays
 
@@ -121,7 +122,8 @@ class _Job:
         status = spans.status(self.stream)
         usable = [i for i, one in enumerate(status) if one == "usable"]
         rate = self._frame_rate(spans, usable) if self.chosen.framed else None
-        found = dict(zip(usable, self._cached(spans, usable, workers), strict=True))
+        with one_blas_thread():
+            found = dict(zip(usable, self._cached(spans, usable, workers), strict=True))
         arrays = [found.get(i, _NOTHING) for i in range(len(status))]
         columns, framed, arrays = self._laid_out(arrays)
         ids = spans.labels.index if spans.segments is None else pd.RangeIndex(len(status))
@@ -188,6 +190,8 @@ def _gaps(
     for id, cause, array in zip(ids, status, arrays, strict=True):
         if not len(array):
             missing.setdefault("unmeasurable" if cause == "usable" else cause, []).append(id)
-    if values is None:
-        return {"missing": missing}
-    return {"missing": missing, "missing_values": int(np.isnan(values).sum())}
+    # Frames are not searched for NaN, which would read them all from the disk.
+    return {
+        "missing": missing,
+        "missing_values": None if values is None else int(np.isnan(values).sum()),
+    }

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
+from pandas.api.internals import create_dataframe_from_blocks
 
 from corpuskit.errors import UnknownNameError, UsageError
 from corpuskit.measures.jobs import Measure, Signal
 from corpuskit.measures.run import run
 from corpuskit.measures.sources import Source, Spans, signal_of, spans_of
-from corpuskit.signals.cycles import LEVEL, METHODS, VALUES, Cycles, cycles
+from corpuskit.signals.blas import one_blas_thread
+from corpuskit.signals.cycles import FLAGS, LEVEL, METHODS, VALUES, Cycles, cycles
 from corpuskit.signals.smoothing import Floats, lowpassed
 
 if TYPE_CHECKING:
@@ -54,19 +56,39 @@ def egg_cycles(
     settings = {"method": method, **_checked(level, inverted)}
     if not isinstance(signal, np.ndarray):
         return _run(_CYCLES, signal, rate, settings, workers)
-    # The same table as the runner's, which takes longer to lay out than a sentence to measure.
-    rows = _cycles(signal_of(signal, rate, "egg"), **settings)
-    count = len(rows["closure"])
-    named = {
-        "method": pd.array(np.full(count, method, object), "str"),
-        "level": np.full(count, level),
-    }
-    table = pd.DataFrame({**rows, **named}, copy=False)
+    return _quick_table(_cycles(signal_of(signal, rate, "egg"), **settings), method, level)
+
+
+def _quick_table(found: Cycles, method: str, level: float) -> pd.DataFrame:
+    """The runner's table for a bare signal, which it takes longer to lay out than to measure."""
+    count, (columns, places) = len(found["closure"]), _headings()
+    values = np.array([found[name] for name in VALUES])
+    blocks = [
+        values,
+        np.array([found[name] for name in FLAGS]),
+        _repeated(method, 1 << count.bit_length())[:count],
+        np.full((1, count), level),
+    ]
+    table = create_dataframe_from_blocks(
+        list(zip(blocks, places, strict=True)), pd.RangeIndex(count), columns.view()
+    )
     table.attrs = {
         "missing": {} if count else {"unmeasurable": ["signal"]},
-        "missing_values": int(np.isnan([rows[name] for name in VALUES]).sum()),
+        "missing_values": int(np.isnan(values).sum()),
     }
     return table
+
+
+@cache
+def _repeated(text: str, count: int) -> Any:
+    return pd.array([text] * count, "str")
+
+
+@cache
+def _headings() -> tuple[pd.Index, list[Any]]:
+    """The columns, and the places of each type's among them."""
+    columns = pd.Index([*VALUES, *FLAGS, "method", "level"])
+    return columns, np.split(np.arange(len(columns)), [len(VALUES), -2, -1])
 
 
 def egg_summary(
@@ -128,7 +150,8 @@ def _run(
     workers: int | None,
 ) -> pd.DataFrame:
     each = polarities if settings["inverted"] is None else None
-    return run(measure, source, rate, settings, each=each, workers=workers)
+    with one_blas_thread():
+        return run(measure, source, rate, settings, each=each, workers=workers)
 
 
 def _cycles(signal: Signal, **settings: Any) -> Cycles:

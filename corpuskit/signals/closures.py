@@ -9,9 +9,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 from numpy.typing import NDArray
 
+from corpuskit.signals.background import (
+    APERIODIC,
+    ASYMMETRY,
+    EDGE,
+    Background,
+    background,
+    concordance,
+)
 from corpuskit.signals.peaks import vertex
 from corpuskit.signals.periodicity import HOP, MARGIN, RATE, Array, Indices, averaged, periods
 
@@ -23,21 +30,23 @@ _MS = RATE // 1000
 LONGEST_CYCLE = 50 * _MS
 
 # The derivative of a Gaussian of 0.25 ms, which joins the double peaks of one closure.
-_TAPS = np.arange(-7, 8)
+_TAPS = np.arange(1, 7)
 _SLOPE = _TAPS * np.exp(-(_TAPS**2) / 8)
-_SLOPE = (_SLOPE / (_SLOPE @ _TAPS)).astype(np.float32)
+_SLOPE = (_SLOPE / (2 * _SLOPE @ _TAPS)).astype(np.float32)
+# The trend is the mean over this many samples, taken twice: what lies below about 200 Hz.
 _TREND = 21
-_EDGE = MARGIN // HOP
+_BRIDGE = np.ones(5)
 _PHASES = np.linspace(-0.5, 0.5, 16)
 
-# Correlations: of a frame that may be voiced, of noise at most, and of a voice without noise.
-_MAYBE_VOICED, _APERIODIC, _CLEAN = 0.25, 0.5, 0.95
-# Multiples of the noise's peaks: a closure, one that needs no other evidence, a voice in the clear.
-_ABOVE_NOISE, _FAR_ABOVE_NOISE, _CLEAR_OF_NOISE = 2.5, 6, 20
-# The least share of the highest peak within a second, within 7 ms, and of a cycle it interrupts.
-_OF_LOUDEST, _OF_NEIGHBOUR, _OF_CYCLE = 0.02, 0.15, 0.3
-# The folds close faster than they open. Noise rises as it falls.
-_ASYMMETRY, _CLEAR_SKEW = 1.7, 0.4
+# Correlations: of a frame that may be voiced, and of a voice without noise.
+_MAYBE_VOICED, _CLEAN = 0.25, 0.95
+# What a chain must add up to: each cycle's length, times its correlation beyond that of noise.
+_EVIDENCE = 8 * _MS
+# Multiples of the noise's peaks: a closure, and one that needs no other evidence.
+_ABOVE_NOISE, _FAR_ABOVE_NOISE = 2.5, 6
+# The least share of the highest peak within 7 ms, and of the fall that follows.
+_OF_NEIGHBOUR, _OF_FALL = 0.15, 0.4
+_CLEAR_SKEW, _NO_SKEW = 0.4, 0.05
 
 
 @dataclass(frozen=True)
@@ -51,28 +60,18 @@ class Closures:
     """Per sample, upright."""
 
 
-@dataclass(frozen=True)
-class _Frames:
-    """What is known of each 10 ms."""
+def find_closures(egg: Array, step: float, inverted: bool | None) -> Closures:
+    """``egg`` is a whole number of ``HOP`` long, with ``MARGIN`` at each end.
 
-    period: Array
-    correlation: Array
-    least: Array
-    noise: NDArray[np.float64]
-    noisy: Mask
-
-
-def find_closures(egg: Array, inverted: bool | None) -> Closures:
-    """``egg`` is a whole number of ``HOP`` long, with ``MARGIN`` at each end."""
-    slope = scipy.ndimage.correlate1d(egg, _SLOPE)
-    smooth = scipy.ndimage.uniform_filter1d
-    quick = slope - smooth(smooth(slope, _TREND), _TREND)
+    A change of one ``step`` comes of rounding, and is no closure.
+    """
+    slope, quick = _slopes(egg)
     period, correlation = periods(quick)
     if inverted is None:
-        inverted = _is_inverted(egg, slope, quick, correlation)
+        inverted = _is_inverted(egg, slope, correlation)
     if inverted:
         slope, quick = -slope, -quick
-    frames = _frames(quick, period[:-1], correlation[:-1])
+    frames = background(egg, slope, quick, period[:-1], correlation[:-1], step)
     peaks = _peaks(quick)
     peaks = peaks[quick[peaks] > frames.least[peaks // HOP]]
     if not len(peaks):
@@ -88,41 +87,48 @@ def find_closures(egg: Array, inverted: bool | None) -> Closures:
     return Closures(places[voiced], noisy[voiced], inverted, slope)
 
 
-def _is_inverted(egg: Array, slope: Array, quick: Array, correlation: Array) -> bool:
+def _slopes(egg: Array) -> tuple[Array, Array]:
+    """The slope, and the same without its trend. Whole-array sums take a third of scipy's time."""
+    slope, inner = np.zeros_like(egg), slice(len(_SLOPE), -len(_SLOPE))
+    for step, weight in enumerate(_SLOPE, 1):
+        ahead, behind = (
+            egg[inner.start + side : len(egg) + inner.stop + side] for side in (step, -step)
+        )
+        slope[inner] += weight * (ahead - behind)
+    trend = slope
+    for _ in range(2):
+        threes = trend[:-2] + trend[1:-1] + trend[2:]
+        sixes = threes[:-3] + threes[3:]
+        trend = sixes[:-15] + sixes[6:-9] + sixes[12:-3] + threes[18:]
+    quick = slope.copy()
+    quick[_TREND - 1 : 1 - _TREND] -= trend / _TREND**2
+    return slope, quick
+
+
+def _is_inverted(egg: Array, slope: Array, correlation: Array) -> bool:
     """By the slope's skew. A high or faint voice shows it only in the detail that was smoothed."""
-    skew = _skew(quick, correlation)
+    skew = _skew(slope[::2], correlation, 4)
     if abs(skew) < _CLEAR_SKEW:
-        skew += _skew(np.gradient(egg) - slope, correlation)
-    return skew < 0
+        skew += _skew(np.gradient(egg) - slope, correlation, 1)
+    return skew < -_NO_SKEW
 
 
-def _skew(values: Array, correlation: Array) -> float:
-    """Frame by frame, weighted by periodicity, so that no loud artefact decides."""
-    blocks = values.reshape(-1, HOP)
-    size = np.sqrt(np.einsum("ij,ij->i", blocks, blocks) / HOP) + np.float32(1e-10)
-    skew = np.einsum("ij,ij->i", blocks * blocks, blocks) / (HOP * size**3)
-    weight = correlation[:-1].clip(0.1, 1) ** 2 * np.sqrt(size)
+def _skew(values: Array, correlation: Array, frames: int) -> float:
+    """Some frames at a time, weighted by periodicity, so that no loud artefact decides."""
+    length = frames * len(values) // (len(correlation) - 1)
+    count = len(values) // length
+    blocks = values[: count * length].reshape(count, length)
+    blocks = blocks - np.einsum("ij->i", blocks)[:, None] / length
+    size = np.sqrt(np.einsum("ij,ij->i", blocks, blocks) / length) + np.float32(1e-10)
+    skew = np.einsum("ij,ij->i", blocks * blocks, blocks) / (length * size**3)
+    weight = correlation[frames // 2 :: frames][:count].clip(0.1, 1) ** 2 * np.sqrt(size)
     return float(skew @ weight / weight.sum())
 
 
-def _frames(quick: Array, period: Array, correlation: Array) -> _Frames:
-    starts, widen = np.arange(0, len(quick), HOP), scipy.ndimage.maximum_filter1d
-    rise, fall = np.maximum.reduceat(quick, starts), -np.minimum.reduceat(quick, starts)
-    nearby = widen(rise, 5)
-    voiceless = (correlation < _APERIODIC) & (nearby <= _ASYMMETRY * widen(fall, 5))
-    voiceless[:_EDGE] = voiceless[-_EDGE:] = False
-    noise = np.zeros(len(starts))
-    if len(pauses := np.flatnonzero(voiceless)) >= _EDGE:
-        typical = scipy.ndimage.median_filter(fall[pauses], min(101, len(pauses)))
-        noise = np.interp(np.arange(len(starts)), pauses, typical)
-    least = _OF_LOUDEST * widen(rise, 201)
-    return _Frames(period, correlation, least, noise, nearby < _CLEAR_OF_NOISE * noise)
-
-
-def _chained(quick: Array, peaks: Indices, frames: _Frames) -> tuple[NDArray[np.float64], Mask]:
+def _chained(quick: Array, peaks: Indices, frames: Background) -> tuple[NDArray[np.float64], Mask]:
     """The places of closures that come one a period, and which of them noise had hidden."""
     faint = frames.noisy & (frames.correlation > _MAYBE_VOICED) & (frames.correlation < _CLEAN)
-    cleaned = averaged(quick, frames.period, np.flatnonzero(faint[_EDGE:-_EDGE]) + _EDGE)
+    cleaned = averaged(quick, frames.period, np.flatnonzero(faint[EDGE:-EDGE]) + EDGE)
     found = peaks if cleaned is quick else _peaks(cleaned)
     frame = (found + HOP // 2) // HOP
     maybe = (frames.correlation[frame] > _MAYBE_VOICED) & (cleaned[found] > frames.least[frame])
@@ -134,56 +140,58 @@ def _chained(quick: Array, peaks: Indices, frames: _Frames) -> tuple[NDArray[np.
         return np.zeros(0), np.zeros(0, bool)
     period, gap = frames.period[frame], np.diff(found)
     timely = np.minimum(abs(gap / period[:-1] - 1), abs(gap / period[1:] - 1)) < 0.2
-    likeness = _likeness(quick, found) * timely
-    alike = likeness > _APERIODIC
+    around = (np.minimum(gap, MARGIN)[:, None] * _PHASES).astype(np.intp)
+    likeness = timely * concordance(
+        quick[found[:-1, None] + around], quick[found[1:, None] + around]
+    )
+    alike = likeness > APERIODIC
     # In noise, a few cycles that are on time may fail to be alike.
-    bridged = np.convolve(np.convolve(alike, np.ones(5)) > 0, np.ones(5), "valid") == 5
+    voiced = frames.correlation[frame] > APERIODIC
+    near = np.convolve(alike & voiced[1:] & voiced[:-1], _BRIDGE) > 0
+    bridged = np.convolve(near, _BRIDGE, "valid") == len(_BRIDGE)
     chain = _numbered(alike | (timely & bridged & frames.noisy[frame[1:]]), len(found))
-    evidence = np.bincount(chain, np.maximum(frames.correlation[frame] - _APERIODIC, 0) * period)
-    kept = ((np.bincount(chain) > 3) & (evidence >= 5 * _MS))[chain]
+    evidence = np.bincount(chain, np.maximum(frames.correlation[frame] - APERIODIC, 0) * period)
+    kept = ((np.bincount(chain) > 3) & (evidence >= _EVIDENCE))[chain]
     own = peaks[_nearest(peaks, found)]
     clear = ~faint[frame]
     clear[1:] |= likeness > _CLEAN
     clear[:-1] |= likeness > _CLEAN
     clear &= abs(own - found) < period / 4
-    return np.where(clear, vertex(quick, own), vertex(cleaned, found))[kept], ~clear[kept]
-
-
-def _likeness(quick: Array, peaks: Indices) -> Array:
-    """The concordance of the cycle around each peak with that around the next: 1 for a copy."""
-    around = (np.minimum(np.diff(peaks), MARGIN)[:, None] * _PHASES).astype(np.intp)
-    one, other = quick[peaks[:-1, None] + around], quick[peaks[1:, None] + around]
-    size = np.einsum("ij,ij->i", one, one) + np.einsum("ij,ij->i", other, other)
-    return np.asarray(2 * np.einsum("ij,ij->i", one, other) / (size + np.float32(1e-30)))
+    places = vertex(quick, own)
+    if not clear.all():
+        places[~clear] = vertex(cleaned, found[~clear])
+    return places[kept], ~clear[kept]
 
 
 def _pulses(
-    slope: Array, quick: Array, peaks: Indices, frames: _Frames, chained: NDArray[np.float64]
+    slope: Array, quick: Array, peaks: Indices, frames: Background, chained: NDArray[np.float64]
 ) -> tuple[NDArray[np.float64], Mask]:
     """The places of the other closures, and which of them could be nothing else."""
-    share = np.full(len(peaks), _OF_NEIGHBOUR)
     if len(chained):
         frame = (peaks + HOP // 2) // HOP
         apart, period = abs(peaks - chained[_nearest(chained, peaks)]), frames.period[frame]
-        within = apart < 0.7 * period
-        share[within & (frames.correlation[frame] > 0.8)] = _OF_CYCLE
-        free = (apart > np.maximum(2 * _MS, 0.3 * period)) & ~(within & frames.noisy[frame])
-        peaks, share = peaks[free], share[free]
+        peaks = peaks[apart > np.maximum(2 * _MS, np.where(frames.noisy[frame], 0.7, 0.3) * period)]
     # Taking the trend away leaves a peak after each opening, where the EGG itself does not rise.
     height, noise = np.minimum(quick[peaks], slope[peaks]), frames.noise[peaks // HOP]
-    loud = height > np.maximum(_ABOVE_NOISE * noise, frames.least[peaks // HOP])
-    peaks, share, height, noise = peaks[loud], share[loud], height[loud], noise[loud]
+    loud = height > np.maximum(
+        _ABOVE_NOISE * np.maximum(noise, frames.hiss), frames.least[peaks // HOP]
+    )
+    peaks, height, noise = peaks[loud], height[loud], noise[loud]
+    if not len(peaks):
+        return np.zeros(0), np.zeros(0, bool)
     pulse = quick[peaks] >= _highest(quick, peaks - 2 * _MS, peaks + 2 * _MS + 1)
-    pulse &= height > share * _highest(quick, peaks - 7 * _MS, peaks + 7 * _MS + 1)
-    pulse &= height > _highest(-slope, peaks - 3 * _MS, peaks - _MS)
-    fall = _highest(-quick, peaks - 10 * _MS, peaks + 10 * _MS + 1)
-    sure = height > np.maximum(_ASYMMETRY * fall, _FAR_ABOVE_NOISE * noise)
+    pulse &= height > _OF_NEIGHBOUR * _highest(quick, peaks - 7 * _MS, peaks + 7 * _MS + 1)
+    falling = -slope
+    pulse &= slope[peaks] > _highest(falling, peaks - 3 * _MS, peaks - _MS)
+    pulse &= slope[peaks] > _OF_FALL * _highest(falling, peaks, peaks + 3 * _MS)
+    fall = _highest(falling, peaks - 15 * _MS, peaks + 15 * _MS + 1)
+    sure = (slope[peaks] > ASYMMETRY * fall) & (height > _FAR_ABOVE_NOISE * noise)
     return vertex(quick, peaks[pulse]), sure[pulse]
 
 
 def _peaks(values: Array) -> Indices:
     before, middle, after = (values[MARGIN + step : step - MARGIN] for step in (-1, 0, 1))
-    return np.flatnonzero((middle > before) & (middle >= after) & (middle > 0)) + MARGIN
+    return ((middle > before) & (middle >= after)).nonzero()[0] + MARGIN
 
 
 def _highest(values: Array, starts: Indices, stops: Indices) -> Array:
@@ -193,9 +201,11 @@ def _highest(values: Array, starts: Indices, stops: Indices) -> Array:
 
 
 def _nearest(known: NDArray[np.intp] | NDArray[np.float64], wanted: Indices) -> Indices:
-    return np.searchsorted((known[1:] + known[:-1]) / 2, wanted)
+    return (known[1:] + known[:-1]).searchsorted(2 * wanted)
 
 
 def _numbered(linked: Mask, count: int) -> Indices:
     """A number for each of ``count`` items, which those that are linked in a row share."""
-    return np.concatenate([[0], np.cumsum(~linked)])[:count]
+    numbers = np.zeros(count, np.intp)
+    numbers[1:] = (~linked).cumsum()
+    return numbers

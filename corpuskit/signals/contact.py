@@ -39,47 +39,54 @@ def shapes(egg: Array, slope: Array, closures: Floats, period: Floats, level: fl
     feet = closures - _FOOT * np.where(np.isnan(shorter), 1, shorter)
     starts, at = feet.astype(np.intp) + 1, np.rint(closures).astype(np.intp)
     base = egg[starts] + (egg[starts - 1] - egg[starts]) * (starts - feet)
-    drift = np.concatenate([np.diff(base) / np.diff(feet), [0]])
-    lengths = np.diff(starts, append=starts[-1] + 3)
+    drift = np.concatenate([(base[1:] - base[:-1]) / (feet[1:] - feet[:-1]), [0]])
     origin, end = starts[0], starts[-1] + 3
-    # Summed in double precision, or the line would stray over a long recording.
-    wave = (egg[origin:end] - np.repeat(drift, lengths).cumsum()).astype(np.float32)
-    own = starts - origin
+    own, lengths = starts - origin, np.concatenate([starts[1:], [end]]) - starts
+    since = np.arange(end - origin, dtype=np.int32) - own.astype(np.int32).repeat(lengths)
+    wave = egg[origin:end] - since.astype(np.float32) * drift.astype(np.float32).repeat(lengths)
     top, crest = _summits(wave, own, lengths)
     bottom = np.minimum.reduceat(wave, own)
-    by_level, above = _crossings(wave, bottom + level * (top - bottom), own, lengths, crest)
-    by_howard, _ = _crossings(wave, bottom + _HOWARD * (top - bottom), own, lengths, crest)
+    over = wave - (bottom + level * (top - bottom)).repeat(lengths)
+    over_howard = wave - (bottom + _HOWARD * (top - bottom)).repeat(lengths)
     falling = -slope
     _, steepest = _summits(falling[origin:end], own, lengths)
     openings = {
         "derivative": vertex(falling, steepest + origin),
-        "level": by_level + origin,
-        "hybrid": by_howard + origin,
+        "level": _fall(over, crest) + origin,
+        "hybrid": _fall(over_howard, crest) + origin,
     }
     for opening in openings.values():
         opening[~((opening > closures) & (opening < closures + period))] = np.nan
     contacts = {method: opening - closures for method, opening in openings.items()}
-    contacts["level"] = np.where(np.isnan(contacts["level"]), np.nan, above)
+    contacts["level"] = np.where(np.isnan(contacts["level"]), np.nan, _time_above(over, own))
     return Shapes(openings, contacts, (top - bottom).astype(np.float64), slope[at] - drift)
 
 
 def _summits(values: Array, starts: Indices, lengths: Indices) -> tuple[Array, Indices]:
     """Each cycle's highest value, and its first place."""
     top = np.maximum.reduceat(values, starts)
-    places = np.flatnonzero(values == np.repeat(top, lengths))
+    places = np.flatnonzero(values == top.repeat(lengths))
     return top, places[np.searchsorted(places, starts)]
 
 
-def _crossings(
-    wave: Array, levels: Array, starts: Indices, lengths: Indices, crest: Indices
-) -> tuple[Floats, Floats]:
-    """Where each cycle first falls through its level after its crest, and how long it is above."""
-    over = wave - np.repeat(levels, lengths)
+def _fall(over: Array, crests: Indices) -> Floats:
+    """Where the wave first falls through zero after each crest."""
     above = over > 0
-    before = np.flatnonzero(above[1:] != above[:-1])
-    part, down = over[before] / (over[before] - over[before + 1]), above[before]
-    cycle = np.searchsorted(starts, before, "right") - 1
-    between = np.bincount(cycle, np.where(down, part - 0.5, 0.5 - part), len(starts))
-    falls = np.concatenate([(before + part)[down], [np.inf]])
-    length = np.add.reduceat(above, starts, dtype=np.int32) + between
-    return falls[np.searchsorted(falls, crest)], np.asarray(length)
+    before = np.flatnonzero(above[:-1] > above[1:])
+    falls = np.concatenate([before + _part(over, before), [np.inf]])
+    return np.asarray(falls[falls.searchsorted(crests)])
+
+
+def _time_above(over: Array, starts: Indices) -> Floats:
+    """For how many samples of each cycle the wave is above zero, to a fraction of one."""
+    above = over > 0
+    before = np.flatnonzero(above[:-1] != above[1:])
+    fractions = (_part(over, before) - 0.5) * np.sign(over[before] - over[before + 1])
+    cycle = starts.searchsorted(before, "right") - 1
+    whole = np.add.reduceat(above, starts, dtype=np.int32)
+    return np.asarray(whole + np.bincount(cycle, fractions, len(starts)))
+
+
+def _part(over: Array, before: Indices) -> Array:
+    """How far on to the next sample zero is crossed."""
+    return over[before] / (over[before] - over[before + 1])

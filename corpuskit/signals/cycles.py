@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from corpuskit.signals.contact import shapes
 from corpuskit.signals.periodicity import HOP, MARGIN, RATE, Array
 from corpuskit.signals.smoothing import Floats
 
-__all__ = ["LEVEL", "METHODS", "VALUES", "Cycles", "cycles"]
+__all__ = ["FLAGS", "LEVEL", "METHODS", "VALUES", "Cycles", "cycles"]
 
 Cycles = dict[str, NDArray[Any]]
 
@@ -24,12 +25,15 @@ VALUES = (
     *(f"cq_{method}" for method in METHODS),
     *("amplitude", "closing_speed"),
 )
+FLAGS = ("irregular", "noisy", "inverted")
 
 _SHORTEST_S = 0.02
 _IRREGULAR = 1.1
 # A gap this many times as long as the cycles on both sides of it is a break in the voice.
 _BREAK = 4
 _NEAR_NAN_S = 0.002
+# Of the signal's range: more than the resampler's own error.
+_RIPPLE = 1e-4
 
 
 def cycles(
@@ -40,22 +44,27 @@ def cycles(
     level: float = LEVEL,
     inverted: bool | None = None,
 ) -> Cycles:
-    """``VALUES`` and the flags irregular, noisy and inverted, for each closure.
+    """``VALUES`` and ``FLAGS`` for each closure.
 
     Times are seconds from the first sample. The last closure before a pause begins no cycle.
     """
-    egg, scale, lost = _prepared(samples, rate)
-    found = find_closures(egg, inverted)
+    samples, scale, gaps = _bridged(samples)
+    if len(samples) < _SHORTEST_S * rate or not scale:
+        return _none()
+    egg, lost = _slowed(samples, rate, scale), gaps / rate
+    found = find_closures(egg, max(_rounding(samples) / scale, _RIPPLE), inverted)
     times = (found.places - MARGIN) / RATE
     untouched = np.searchsorted(lost, times - _NEAR_NAN_S) == np.searchsorted(
         lost, times + _NEAR_NAN_S
     )
     kept = untouched & (times < len(samples) / rate)
+    period = _periods(found.places[kept], np.diff(np.searchsorted(lost, times[kept])) > 0)
+    paired = period > 0
+    paired[1:] |= period[:-1] > 0
+    kept, period = np.flatnonzero(kept)[paired], period[paired]
     places, times, noisy = found.places[kept], times[kept], found.noisy[kept]
-    if len(places) < 2:
-        flags = dict.fromkeys(("irregular", "noisy", "inverted"), np.zeros(0, bool))
-        return {**dict.fromkeys(VALUES, np.zeros(0)), **flags}
-    period = _periods(places, np.diff(np.searchsorted(lost, times)) > 0)
+    if not len(places):
+        return _none()
     shape = shapes(-egg if found.inverted else egg, found.slope, places, period, level)
     # Noise that hides a closure hides the cycle's shape too.
     noisy[:-1] |= noisy[1:] & (period[:-1] > 0)
@@ -75,26 +84,41 @@ def cycles(
     }
 
 
-def _prepared(samples: NDArray[Any], rate: float) -> tuple[Array, float, Floats]:
-    """At 8 kHz with margins, and with a range of 1; that range; and the times of NaN samples."""
-    lost = np.zeros(0)
-    if len(samples) and not (finite := np.isfinite(samples)).all():
-        held, gaps = np.flatnonzero(finite), np.flatnonzero(~finite)
-        samples, lost = samples.copy(), gaps / rate
-        samples[gaps] = np.interp(gaps, held, samples[held]) if len(held) else 0
-    size = (int(len(samples) / rate * RATE) // HOP + 1) * HOP + 2 * MARGIN
-    if len(samples) < _SHORTEST_S * rate or not (scale := float(np.ptp(samples))):
-        return np.zeros(size, np.float32), 0, lost
+def _none() -> Cycles:
+    return {name: np.zeros(0, bool if name in FLAGS else float) for name in (*VALUES, *FLAGS)}
+
+
+def _bridged(samples: NDArray[Any]) -> tuple[NDArray[Any], float, NDArray[np.intp]]:
+    """With a line across samples that are NaN or infinite; its range; and where those were."""
+    if not len(samples):
+        return samples, 0, np.zeros(0, np.intp)
+    if math.isfinite(scale := float(samples.max()) - float(samples.min())):
+        return samples, scale, np.zeros(0, np.intp)
+    finite = np.isfinite(samples)
+    held, lost = np.flatnonzero(finite), np.flatnonzero(~finite)
+    samples = samples.copy()
+    samples[lost] = np.interp(lost, held, samples[held]) if len(held) else 0
+    return samples, float(np.ptp(samples)), lost
+
+
+def _slowed(samples: NDArray[Any], rate: float, scale: float) -> Array:
+    """At 8 kHz with margins, and with a range of 1."""
+    size = (int(len(samples) / rate * RATE) // HOP + 1) * HOP
     # The ends are held, or the resampler would make a closure of the step down to zero. The first
     # is held at zero, so that the margin need not be a whole number of the source's samples.
-    padded = np.empty(len(samples) + int((MARGIN + HOP) * rate / RATE), np.float32)
+    padded = np.empty(len(samples) + int(3 * HOP * rate / RATE), np.float32)
     np.subtract(samples, samples[0], out=padded[: len(samples)], casting="same_kind")
     padded[len(samples) :] = padded[len(samples) - 1]
-    slowed = soxr.resample(padded, rate, RATE, "LQ")[: size - MARGIN - HOP // 2]
-    egg = np.zeros(size, np.float32)
-    egg[MARGIN:][: len(slowed)] = slowed / np.float32(scale)
-    egg[MARGIN + len(slowed) :] = egg[MARGIN + len(slowed) - 1]
-    return egg, scale, lost
+    egg = np.zeros(size + 2 * MARGIN, np.float32)
+    np.divide(soxr.resample(padded, rate, RATE, "LQ")[:size], scale, out=egg[MARGIN:-MARGIN])
+    egg[-MARGIN:] = egg[-MARGIN - 1]
+    return egg
+
+
+def _rounding(samples: NDArray[Any]) -> float:
+    """The step between a converter's levels, as far as some of the samples show it."""
+    steps = np.abs(samples[1::101] - samples[:-1:101])
+    return float(steps[steps > 0].min(initial=2**-15))
 
 
 def _periods(places: Floats, broken: NDArray[np.bool_]) -> Floats:
@@ -104,12 +128,12 @@ def _periods(places: Floats, broken: NDArray[np.bool_]) -> Floats:
     padded = np.concatenate([[np.nan], gap, [np.nan]])
     period = padded[1:].copy()
     period[:-1][gap > _BREAK * np.fmax(padded[:-2], padded[2:])] = np.nan
-    return period
+    return period[: len(places)]
 
 
 def _irregular(period: Floats) -> NDArray[np.bool_]:
     """A cycle that has no neighbour, or whose period is far from a neighbour's."""
-    change = np.concatenate([[np.nan], np.abs(np.diff(np.log(period))), [np.nan]])
+    change = np.concatenate([[np.nan], np.abs(np.log(period[1:] / period[:-1])), [np.nan]])
     irregular = ~(np.fmax(change[:-1], change[1:]) <= np.log(_IRREGULAR))
     # A last closure goes with the cycle that it ends.
     last = np.flatnonzero(np.isnan(period[1:]) & (period[:-1] > 0))

@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 import scipy
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from corpuskit.signals.peaks import vertex
@@ -31,17 +30,20 @@ _TINY = np.float32(1e-30)
 
 def periods(slope: Array) -> tuple[Array, Array]:
     """For the frame centred on each ``HOP``-th sample: its period, and the correlation there."""
-    halved = np.zeros(len(slope) // 2 + _FFT, np.float32)
-    halved[_FFT // 2 : -_FFT // 2] = slope[::2]
-    frames = sliding_window_view(halved, _FFT)[:: HOP // 2]
-    lagged = np.empty((len(frames), _LONGEST + 1), np.float32)
+    halved = np.zeros(len(slope) // 2 + _FFT + HOP // 2, np.float32)
+    halved[_FFT // 2 :][: len(slope) // 2] = slope[::2]
+    frames = _windows(halved, _FFT)[::HOP]
+    own = np.empty((len(frames), _LONGEST + 1), np.float32)
     window, cosines = _transform()
     for start in range(0, len(frames), _BLOCK_FRAMES):
         part = slice(start, start + _BLOCK_FRAMES)
         power = np.abs(scipy.fft.rfft(frames[part] * window)[:, : len(cosines)]) ** 2
-        lagged[part] = power / (power @ cosines[:, :1] + _TINY) @ cosines
-    # A voice holds its period from frame to frame. Noise does not.
-    lagged[1:-1] = (2 * lagged[1:-1] + lagged[2:] + lagged[:-2]) / 4
+        own[part] = power / (np.einsum("ij->i", power)[:, None] + _TINY) @ cosines
+    # Windows are 20 ms apart, and each frame mixes the nearest: only a voice holds its period.
+    lagged = np.empty((len(slope) // HOP + 1, _LONGEST + 1), np.float32)
+    between = (own[:-1] + own[1:]) / 2
+    own[1:-1] = (2 * own[1:-1] + between[:-1] + between[1:]) / 4
+    lagged[::2], lagged[1::2] = own[: (len(lagged) + 1) // 2], between[: len(lagged) // 2]
     inner = lagged[:, _SHORTEST:-1]
     peaks = inner * (
         (inner > lagged[:, _SHORTEST - 1 : -2]) & (inner >= lagged[:, _SHORTEST + 1 :])
@@ -51,6 +53,13 @@ def periods(slope: Array) -> tuple[Array, Array]:
     origins = rows * (_LONGEST + 1)
     period = vertex(lagged.ravel(), origins + first + _SHORTEST) - origins
     return period.astype(np.float32), peaks[rows, first]
+
+
+def _windows(values: Array, size: int) -> Array:
+    """``sliding_window_view`` without its checks, which cost as much as filtering a second."""
+    return np.ndarray(
+        (len(values) - size + 1, size), values.dtype, values, strides=values.strides * 2
+    )
 
 
 @cache
@@ -67,7 +76,7 @@ def averaged(slope: Array, period: Array, frames: Indices) -> Array:
     """With those frames averaged over five periods, which keeps the voice and weakens noise."""
     if not len(frames):
         return slope
-    blocks, starts = sliding_window_view(slope, HOP), frames * HOP - HOP // 2
+    blocks, starts = _windows(slope, HOP), frames * HOP - HOP // 2
     total = blocks[starts]
     for count, weight in enumerate(_NEIGHBOURS, 1):
         shift = np.rint(count * period[frames]).astype(np.intp)
