@@ -138,7 +138,7 @@ def test_hearing_replaying_correcting_and_going_on(visit, demo):
         assert page.locator("input:checked, input:enabled").count() == 0
         press(page, "r")
         answer(page, "Clip 1 of 35", "12")
-        expect(page.locator(".hint")).to_have_text("Please answer every question.")
+        expect(page.locator(".hint")).to_have_text("Answer every question.")
         press(page, "r", "Backspace", "ArrowRight", "ArrowRight", "Tab", "7", "Enter")
         answer(page, "Clip 2 of 35", "5")
         press(page, "c")

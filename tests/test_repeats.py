@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from corpuskit_annotation import read_ratings, write_report
+from corpuskit_annotation import analyse, read_ratings, write_report
 from rated import PAD, analysed, panel
 
 from corpuskit import CorpuskitError
@@ -77,6 +77,14 @@ def test_a_rater_who_cannot_repeat_themselves_is_flagged():
     again.loc[again["rater"] == "r3", PAD] = rng.integers(1, 8, (20, 3))
     flags = analysed(with_repeats(first, again)).flags
     assert flags[["rater", "check"]].to_numpy().tolist() == [["r3", "inconsistent"]]
+
+
+def test_a_corpus_says_which_category_is_right_for_its_emotion(corpus):
+    table = pd.DataFrame({"item": "CDEMIS01", "rater": ["x", "y"], "category": ["sad", "angry"]})
+    confusion = analyse(read_ratings(table, corpus=corpus)).confusion
+    assert confusion.query("as_intended")[["emotion", "perceived"]].values.tolist() == [
+        ["grief", "sad"]
+    ]
 
 
 def test_a_labs_own_presentation_column_is_still_passed_over():

@@ -181,6 +181,22 @@ def test_answers_follow_recordings_whose_names_were_swapped(corpus, source):
         assert labels["emotion"].tolist() == ["anger", "neutral", "grief"]
 
 
+def test_a_selection_follows_a_renamed_utterance(corpus, source):
+    with rate(corpus.select(id="ABFIA02"), **PLAIN) as server:
+        for path in list(source.glob("*/ABFIA02.*")):
+            path.rename(path.with_stem("ABFIA03"))
+        corpuskit.ingest_folder(source)
+        rate_all(server)
+        assert server.answers()["item"].tolist() == ["ABFIA03"] * 3
+
+
+def test_the_manuals_config(corpus):
+    manual = (Path(__file__).parents[1] / "docs/rating-page.md").read_text(encoding="utf-8")
+    Path("lab.toml").write_text(manual.split("```toml")[1].split("```")[0], encoding="utf-8")
+    with rate(corpus, port=0, config="lab.toml", repeats=0.5) as server:
+        assert (len(server.study.design.questions), server.study.design.repeats) == (4, 0.5)
+
+
 def test_an_excluded_clip_is_withdrawn_at_once(corpus):
     with rate(corpus, raters=1, **PLAIN) as server:
         rater = Visitor(server.links["r01"])

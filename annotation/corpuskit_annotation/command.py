@@ -21,7 +21,7 @@ Texts = list[str] | None
 Scale = tuple[float, float]
 
 
-def option(metavar: str, help: str, *names: str) -> object:
+def _option(metavar: str, help: str, *names: str) -> object:
     return Option(*names, metavar=metavar, help=help, show_default=False)
 
 
@@ -33,23 +33,23 @@ def ratings(
     out: Annotated[Path, Option(metavar="DIR", help="For the report, tables and figures.")],
     scale: Annotated[Scale, Option(metavar="LOW HIGH", help="The ratings' scale.")] = (1, 7),
     corpus: Annotated[
-        Text, option("CORPUS", "Take emotions from it, and store the labels in it.", "--corpus")
+        Text, _option("CORPUS", "Take emotions from it, and store the labels in it.", "--corpus")
     ] = None,
-    scl90: Annotated[Path | None, option("FILE", "The raters' SCL-90 items or factors.")] = None,
+    scl90: Annotated[Path | None, _option("FILE", "The raters' SCL-90 items or factors.")] = None,
     column: Annotated[
-        Texts, option("ROLE=HEADING", "Name a column: item=Clip, pleasure=Q1. Repeatable.")
+        Texts, _option("ROLE=HEADING", "Name a column: item=Clip, pleasure=Q1. Repeatable.")
     ] = None,
     dimension: Annotated[
-        Text, option("NAME", "Each column is one rater's ratings of this dimension.")
+        Text, _option("NAME", "Each column is one rater's ratings of this dimension.")
     ] = None,
-    encoding: Annotated[Text, option("NAME", "The tables' encoding. [default: detected]")] = None,
+    encoding: Annotated[Text, _option("NAME", "The tables' encoding. [default: detected]")] = None,
     skip_unknown: Annotated[
         bool, Option("--skip-unknown", help="Leave out items that the corpus lacks.")
     ] = False,
     reapply: Annotated[
         bool, Option("--reapply", help="Let ratings of an earlier take stand for the present one.")
     ] = False,
-    drop: Annotated[Texts, option("RATER", "Leave out a rater. Repeatable.")] = None,
+    drop: Annotated[Texts, _option("RATER", "Leave out a rater. Repeatable.")] = None,
     fences: Annotated[
         Literal["means", "pooled"], Option(help="From utterances' means, or from single ratings.")
     ] = "means",
@@ -57,20 +57,20 @@ def ratings(
         bool, Option("--clip-unlabelled", help="Clip items without an emotion, as one class.")
     ] = False,
     group: Annotated[
-        Texts, option("NAME=EMOTIONS", "Define a group: arousal_high=anger,fear. Repeatable.")
+        Texts, _option("NAME=EMOTIONS", "Define a group: arousal_high=anger,fear. Repeatable.")
     ] = None,
     fastest: Annotated[
-        float | None, option("TIME", "The shortest plausible response. [default: 30% of median]")
+        float | None, _option("TIME", "The shortest plausible response. [default: 30% of median]")
     ] = None,
     listening_scale: Annotated[
         Scale, Option(metavar="LOW HIGH", help="That of clarity and expressiveness.")
     ] = (1, 5),
     listening_limit: Annotated[float, Option(metavar="MEAN", help="The least that passes.")] = 2.5,
-    scl90_coding: Annotated[Text, option("0-4|1-5", "[default: seen from the answers]")] = None,
-    scl90_rater: Annotated[Text, option("HEADING", "The column that names the raters.")] = None,
-    scl90_first: Annotated[Text, option("NUMBER", "The question that is item 1.")] = None,
+    scl90_coding: Annotated[Text, _option("0-4|1-5", "[default: seen from the answers]")] = None,
+    scl90_rater: Annotated[Text, _option("HEADING", "The column that names the raters.")] = None,
+    scl90_first: Annotated[Text, _option("NUMBER", "The question that is item 1.")] = None,
     scl90_scores: Annotated[
-        Path | None, option("FILE.csv", "Also write each rater's scores. They are health data.")
+        Path | None, _option("FILE.csv", "Also write each rater's scores. They are health data.")
     ] = None,
     enter: Annotated[float, Option(metavar="P", help="For the stepwise regression.")] = 0.05,
     remove: Annotated[float, Option(metavar="P", help="Likewise.")] = 0.10,

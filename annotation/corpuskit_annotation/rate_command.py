@@ -4,7 +4,7 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
@@ -12,12 +12,13 @@ import corpuskit_annotation as annotation
 from corpuskit.cli.output import columns, say
 from corpuskit.cli.root import CorpusName, Only, selected
 from corpuskit.errors import UsageError, counted
-from corpuskit_annotation.command import Text, Texts, option
 
 if TYPE_CHECKING:
     from corpuskit_annotation import RatingServer
 
 Number = int | None
+Text = str | None
+Texts = list[str] | None
 
 
 def _show_wording(asked: bool) -> None:
@@ -30,25 +31,42 @@ def _show_wording(asked: bool) -> None:
 
 def rate(
     corpus: CorpusName,
-    rater: Annotated[Texts, option("NAME", "Add a rater. Repeatable.")] = None,
-    raters: Annotated[Number, option("N", "Or have N raters: r01, r02, ... [default: 3]")] = None,
-    task: Annotated[Texts, option("pad|listening|category", "Repeatable. [default: pad]")] = None,
-    per_clip: Annotated[Number, option("K", "Raters for each clip. [default: all]")] = None,
+    rater: Annotated[Texts, Option(metavar="NAME", help="Add a rater. Repeatable.")] = None,
+    raters: Annotated[
+        Number, Option(metavar="N", help="Or have N raters: r01, r02, ... [default: 3]")
+    ] = None,
+    task: Annotated[
+        Texts, Option(metavar="pad|listening|category", help="Repeatable. [default: pad]")
+    ] = None,
+    per_clip: Annotated[
+        Number, Option(metavar="K", help="Raters for each clip. [default: all]")
+    ] = None,
     only: Only = None,
-    language: Annotated[Text, option("en|zh", "To start in. [default: the browser's]")] = None,
+    language: Annotated[
+        Text, Option(metavar="en|zh", help="To start in. [default: the browser's]")
+    ] = None,
     seed: Annotated[
-        Number, option("N", "For the raters' orders. [default: drawn]", "--seed")
+        Number, Option(metavar="N", help="For the raters' orders. [default: drawn]")
     ] = None,
-    config: Annotated[Path | None, option("FILE.toml", "More settings, and wording.")] = None,
+    config: Annotated[
+        Path | None, Option(metavar="FILE.toml", help="More settings, and wording.")
+    ] = None,
     study: Annotated[
-        Path | None, option("DIR", "Where answers are kept. [default: beside named corpora]")
+        Path | None,
+        Option(metavar="DIR", help="Where answers are kept. [default: beside named corpora]"),
     ] = None,
-    port: Annotated[Number, option("N", "[default: the study's last, or 8750]")] = None,
+    port: Annotated[
+        Number, Option(metavar="N", help="[default: the study's last, or 8750]")
+    ] = None,
     host: Annotated[
         str, Option(metavar="ADDRESS", help="To reach phones, this computer's on their network.")
     ] = "127.0.0.1",
-    url: Annotated[Text, option("ADDRESS", "What links start with, as behind a proxy.")] = None,
-    export: Annotated[Path | None, option("FILE.csv", "Only write the answers so far.")] = None,
+    url: Annotated[
+        Text, Option(metavar="ADDRESS", help="What links start with, as behind a proxy.")
+    ] = None,
+    export: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Only write the answers so far.")
+    ] = None,
     new_lead_link: Annotated[
         bool, Option("--new-lead-link", help="End the lead's link, and make another.")
     ] = False,
@@ -58,12 +76,15 @@ def rate(
     ] = False,
 ) -> None:
     """Collect ratings in a browser. Run it again to go on: a study keeps its settings."""
+    given = {"tasks": task, "per_clip": per_clip, "language": language, "seed": seed}
+    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if export:
+        if settings or rater or raters or only or config or new_lead_link:
+            raise UsageError("--export writes all answers and changes nothing. It takes --study.")
         _export(corpus, study, export)
         return
     if rater and raters is not None:
         raise UsageError("Give --rater NAME or --raters N, not both.")
-    settings = {"tasks": task, "per_clip": per_clip, "language": language, "seed": seed}
     with (
         annotation.rate(
             selected(corpus, only) if only else corpus,
@@ -74,7 +95,7 @@ def rate(
             port=port,
             url=url,
             new_lead_link=new_lead_link,
-            **{name: value for name, value in settings.items() if value is not None},
+            **settings,
         ) as server,
         suppress(KeyboardInterrupt),
     ):

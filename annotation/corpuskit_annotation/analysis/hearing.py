@@ -20,7 +20,10 @@ def confusion(ratings: Ratings) -> pd.DataFrame:
     )
     counts = votes.dropna().value_counts().sort_index().rename("votes").reset_index()
     intended, heard = (counts[name].map(category_of) for name in votes)
-    # A corpus may tell apart what its categories do not, such as grief and sadness.
+    if ratings.corpus is not None:
+        known = ratings.corpus.utterances.drop_duplicates("emotion").set_index("emotion")
+        intended = counts["emotion"].map(known["category"]).fillna(intended)
+    # "Sad" is right for grief, unless grief itself could be chosen.
     hit = counts["emotion"] == counts["perceived"]
     hit |= (intended == heard) & ~counts["emotion"].isin(counts["perceived"])
     share = counts["votes"] / counts.groupby("emotion")["votes"].transform("sum")

@@ -70,7 +70,8 @@ class _Saver:
 def application(study: Study, *, hosts: Collection[str], url: str | None) -> Guard:
     """``url`` is the start of the raters' links, if that is not the address of the lead's page."""
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    files = {path.name: path for path in Path(__file__).with_name("page").iterdir()}
+    folder = Path(__file__).with_name("page")
+    files = {path.name: path for suffix in _TYPES for path in folder.glob(f"*{suffix}")}
     languages, saver = wording(study.design.wording), _Saver(study)
     # One thread: more would take the interpreter from the answers that wait to be confirmed.
     sounds = ThreadPoolExecutor(1)

@@ -30,6 +30,8 @@ def enrol(db: sqlite3.Connection, raters: int | Sequence[str]) -> None:
     """Add those who are not there yet. A number adds r01, r02, ... until there are so many."""
     known = {bare(name): name for name in names(db)}
     if isinstance(raters, int):
+        if raters < 0:
+            raise UsageError("The number of raters cannot be negative.")
         codes = (code for n in count(1) if (code := f"r{n:02}") not in known)
         raters = list(islice(codes, max(0, min(raters, MOST_RATERS + 1) - len(known))))
     for name in map(_checked, [raters] if isinstance(raters, str) else raters):

@@ -84,7 +84,7 @@ class Study:
                 self._refuse_change(db, fixed)
             elif fixed:
                 plan.forget(db)
-            if people is None and not raters.names(db):
+            if not people and not raters.names(db):
                 people = max(_FIRST_RATERS, design.per_clip)
             raters.enrol(db, people or 0)
             if selection is not None:

@@ -120,7 +120,8 @@ def read_ratings(
     if corpus is not None:
         answers = identity.in_corpus(answers, corpus.utterances.index, skip_unknown, notes)
     answers, emotions = values.part_emotions(answers, names, notes)
-    answers, again = answers.where(~answers.repeated), answers.where(answers.repeated)
+    again = answers.where(repeated := answers.repeated)
+    answers = answers.where(~repeated)
     identity.refuse_repeats(answers)
     identity.refuse_repeats(again)
     found = [name for name in answers.rows["dimension"].unique() if name != TIME]
@@ -134,8 +135,8 @@ def read_ratings(
     if corpus is not None:
         emotions = _with_corpus(emotions, corpus.utterances["emotion"], notes)
     repeats = _tabulated(again, scales, names, []) if len(again.rows) else pd.DataFrame()
-    untraced = answers.rows.loc[answers.rows[RECORDING] == "", "item"].unique()
-    traced = frozenset(emotions.index[~emotions.index.isin(untraced)])
+    hashed = (answers.rows[RECORDING] != "").groupby(answers.rows["item"]).all()
+    traced = frozenset(hashed.index[hashed])
     return Ratings(table, scales, emotions, corpus, files, notes, repeats, traced)
 
 

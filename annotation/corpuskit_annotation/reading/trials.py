@@ -35,7 +35,7 @@ def parted(
     headings = {_ROLES[plain(h)]: h for h in cells if plain(h) in _ROLES.keys() - taken}
     about = {}
     for role, heading in headings.items():
-        column = cells[heading].str.lower()
+        column = cells[heading].str.normalize("NFKC").str.lower()
         column = column.mask(column.isin(BLANKS), "")
         wrong = column[column.isin([one for one in column.unique() if not _fits(role, one)])]
         if wrong.empty:
