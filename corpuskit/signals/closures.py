@@ -7,6 +7,7 @@ stands far above the noise, however irregular, as in creak. No limit depends on 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,9 @@ Mask = NDArray[np.bool_]
 
 _MS = RATE // 1000
 LONGEST_CYCLE = 50 * _MS
+_SAME_CLOSURE = 0.6 * _MS
+# How far a doubtful closure may be from one that is sure.
+_NEAR_VOICE = 30 * _MS
 
 # The derivative of a Gaussian of 0.25 ms, which joins the double peaks of one closure.
 _TAPS = np.arange(1, 7)
@@ -45,7 +49,7 @@ _EVIDENCE = 8 * _MS
 # Multiples of the noise's peaks: a closure, and one that needs no other evidence.
 _ABOVE_NOISE, _FAR_ABOVE_NOISE = 2.5, 6
 # The least share of the highest peak within 7 ms, and of the fall that follows.
-_OF_NEIGHBOUR, _OF_FALL = 0.15, 0.4
+_OF_NEIGHBOUR, _OF_FALL = 0.15, 0.6
 _CLEAR_SKEW, _NO_SKEW = 0.4, 0.05
 
 
@@ -82,13 +86,17 @@ def find_closures(egg: Array, step: float, inverted: bool | None) -> Closures:
     order = places.argsort()
     places, sure = places[order], np.concatenate([np.ones(len(chained), bool), sure])[order]
     noisy = np.concatenate([noisy, np.zeros(len(pulses), bool)])[order]
-    stretch = _numbered(np.diff(places) <= LONGEST_CYCLE, len(places))
+    gaps = np.diff(places)
+    stretch = _numbered(gaps <= LONGEST_CYCLE, len(places))
     voiced = (np.bincount(stretch, sure) >= 2)[stretch]
+    if len(anchors := places[sure & voiced]):
+        voiced &= abs(places - anchors[_nearest(anchors, places)]) <= _NEAR_VOICE
+    voiced[1:] &= gaps > _SAME_CLOSURE
     return Closures(places[voiced], noisy[voiced], inverted, slope)
 
 
 def _slopes(egg: Array) -> tuple[Array, Array]:
-    """The slope, and the same without its trend. Whole-array sums take a third of scipy's time."""
+    """The slope, and the same without its trend. Sums of whole arrays are quicker than filters."""
     slope, inner = np.zeros_like(egg), slice(len(_SLOPE), -len(_SLOPE))
     for step, weight in enumerate(_SLOPE, 1):
         ahead, behind = (
@@ -183,7 +191,7 @@ def _pulses(
     pulse &= height > _OF_NEIGHBOUR * _highest(quick, peaks - 7 * _MS, peaks + 7 * _MS + 1)
     falling = -slope
     pulse &= slope[peaks] > _highest(falling, peaks - 3 * _MS, peaks - _MS)
-    pulse &= slope[peaks] > _OF_FALL * _highest(falling, peaks, peaks + 3 * _MS)
+    pulse &= slope[peaks] > _OF_FALL * _highest(falling, peaks, peaks + 10 * _MS)
     fall = _highest(falling, peaks - 15 * _MS, peaks + 15 * _MS + 1)
     sure = (slope[peaks] > ASYMMETRY * fall) & (height > _FAR_ABOVE_NOISE * noise)
     return vertex(quick, peaks[pulse]), sure[pulse]
@@ -200,8 +208,8 @@ def _highest(values: Array, starts: Indices, stops: Indices) -> Array:
     return np.asarray(np.maximum.reduceat(values, edges)[::2])
 
 
-def _nearest(known: NDArray[np.intp] | NDArray[np.float64], wanted: Indices) -> Indices:
-    return (known[1:] + known[:-1]).searchsorted(2 * wanted)
+def _nearest(known: NDArray[Any], wanted: NDArray[Any]) -> Indices:
+    return np.asarray((known[1:] + known[:-1]).searchsorted(2 * wanted))
 
 
 def _numbered(linked: Mask, count: int) -> Indices:

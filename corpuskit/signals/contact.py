@@ -58,7 +58,8 @@ def shapes(egg: Array, slope: Array, closures: Floats, period: Floats, level: fl
     for opening in openings.values():
         opening[~((opening > closures) & (opening < closures + period))] = np.nan
     contacts = {method: opening - closures for method, opening in openings.items()}
-    contacts["level"] = np.where(np.isnan(contacts["level"]), np.nan, _time_above(over, own))
+    above = _time_above(over, own)
+    contacts["level"] = np.where((contacts["level"] > 0) & (above < period), above, np.nan)
     return Shapes(openings, contacts, (top - bottom).astype(np.float64), slope[at] - drift)
 
 

@@ -46,10 +46,16 @@ def landmarks(
     path, height = path[stretch.start : stretch.stop], height[stretch.start : stretch.stop]
     speed = np.linalg.norm(derivative(path, rate), axis=1)
     last = len(height) - 1
+    # A sensor that moves in a loop is slowest a little before or after it is highest.
+    while 0 < peak < last and speed[peak] > min(speed[peak - 1], speed[peak + 1]):
+        peak += 1 if speed[peak + 1] < speed[peak - 1] else -1
     closing = _approach(speed, height, peak, threshold, turn)
     opening = last - _approach(speed[::-1], height[::-1], last - peak, threshold, turn)[::-1]
     moved = not np.isnan([*closing, *opening]).all() and 0 < peak < last
-    places = [*closing, vertex(height, np.array([peak]))[0] if moved else math.nan, *opening]
+    stillest = vertex(-(speed**2), np.array([peak]))[0] if moved else math.nan
+    if moved:
+        closing, opening = np.minimum(closing, stillest), np.maximum(opening, stillest)
+    places = [*closing, stillest, *opening]
     found |= {name: (stretch.start + at) / rate for name, at in zip(LANDMARKS, places, strict=True)}
     frames = np.arange(len(height))
     for phase, (start, fastest, stop) in {"closing": closing, "opening": opening}.items():
@@ -74,13 +80,16 @@ def _approach(speed: Floats, height: Floats, peak: int, threshold: float, turn: 
     start = int(valleys[-1] if len(valleys) else height[: peak + 1].argmin())
     if height[peak] - height[start] < turn:
         return np.full(3, np.nan)
-    rising = np.gradient(height)[start : peak + 1] > 0
-    fastest = start + int(np.where(rising, speed[start : peak + 1], 0).argmax())
+    # With the first frame, which is the fastest if the interval cuts into the movement.
+    tops = scipy.signal.find_peaks(np.concatenate([[0], speed[: peak + 1]]))[0] - 1
+    tops = tops[(tops >= start) & (np.gradient(height)[tops] > 0)]
+    if not len(tops) or not (fastest := int(tops[speed[tops].argmax()])):
+        return np.full(3, np.nan)
     limit = threshold * speed[fastest]
     return np.array(
         [
             fastest - _slowed(speed[fastest::-1], limit, fastest - start),
-            vertex(speed, np.array([fastest]))[0] if 0 < fastest < len(speed) - 1 else np.nan,
+            vertex(speed, np.array([fastest]))[0],
             fastest + _slowed(speed[fastest:], limit, peak - fastest),
         ]
     )
