@@ -179,6 +179,20 @@ def test_an_answer_that_cannot_be_saved_is_kept(visit, demo):
         assert server.answers()["dominance"].tolist() == [3, 6, 7]
 
 
+def test_a_page_that_was_overtaken_says_so_and_catches_up(visit, demo):
+    with rate(demo, port=0, practice=0, repeats=0) as server:
+        page = visit(server.links["r01"])
+        page.get_by_role("button", name="Start").click()
+        expect(page.locator("fieldset:enabled")).to_have_count(3)
+    with rate(demo, tasks="listening") as server:
+        Visitor(server.links["r01"]).rate(1, clarity=5, expressiveness=5)
+        answer(page, "Clip 1 of 35", "123")
+        expect(page.get_by_role("alert")).to_contain_text("was not saved")
+        answer(page, "Clip 2 of 35", "12")
+        heading(page, "Clip 3 of 35")
+        assert server.answers()["clarity"].tolist() == [5, 1]
+
+
 def test_a_phone_in_chinese_with_markup_for_names(visit, demo):
     markup = '<img src=x onerror="alert(1)">$&{n}'
     changes = {"zh": {"instructions": markup, "clarity": {"title": markup}}}

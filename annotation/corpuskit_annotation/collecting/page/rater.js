@@ -45,6 +45,9 @@ async function send(answer) {
   } catch (error) {
     if (error.status === 401) throw error;
     kept("answer", null);
+    // The study may have been started afresh, with other questions.
+    Object.assign(session, await persist("session", {}, () => showTemplate("no-server")));
+    session.words = session.wording[document.documentElement.lang] ?? session.wording.en;
     await refresh();
     warn(session.words.overtaken);
     return false;
