@@ -60,8 +60,9 @@ def formants(
     corpora: CorpusNames,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the report and its tables.")],
     ceiling: Annotated[
-        str, Option(metavar="HZ|sex|speaker", help="Or by sex, or optimised for each speaker.")
-    ] = "sex",
+        str | None,
+        Option(metavar="HZ|sex|speaker", help="[default: by speaker for vowels, else by sex]"),
+    ] = None,
     tier: Annotated[
         str | None, Option(metavar="NAME", help="Where vowels are labelled. [default: recognised]")
     ] = None,
@@ -72,7 +73,7 @@ def formants(
         str | None, Option(metavar="EMOTION", help="To compare with. [default: neutral]")
     ] = None,
     voice: Annotated[
-        bool, Option(help="Jitter, shimmer and HNR too, which take most of the time.")
+        bool, Option(help="Jitter, shimmer and HNR too, which take half the time.")
     ] = True,
     settings: Settings = None,
     only: Only = None,
@@ -82,8 +83,9 @@ def formants(
     from corpuskit.measures.comparison.result import PAGE
     from corpuskit.measures.comparison.run import compare_formants
 
-    texts = [f"ceiling={ceiling}", *[f"vowels={vowels}"] * bool(vowels), *(settings or ())]
-    chosen = {"tier": tier} | parsed_settings(measure_named("formants"), texts)
+    given = {"ceiling": ceiling, "tier": tier, "vowels": vowels}
+    texts = [f"{name}={value}" for name, value in given.items() if value]
+    chosen = parsed_settings(measure_named("formants"), [*texts, *(settings or ())])
     opened = [selected(corpus, only) for corpus in corpora]
     found = compare_formants(
         opened, out, reference=reference, voice=voice, workers=workers, **chosen

@@ -23,8 +23,6 @@ __all__ = ["formants", "intensity", "pitch", "voice_quality"]
 Per = Literal["frame", "vowel", "utterance"]
 Ceiling = float | Literal["sex", "speaker"] | Mapping[str, float]
 
-HIGH_F0 = 200.0
-
 _LIMITS = {
     "ceiling": (1000, 24_000, " Hz"),
     "count": (1, 9, ""),
@@ -43,14 +41,14 @@ def formants(
     rate: float | None = None,
     *,
     per: Per = "frame",
-    ceiling: Ceiling = "sex",
+    ceiling: Ceiling | None = None,
     count: float = 5,
     window: float = 0.025,
     step: float = 0.01,
     preemphasis: float = 50,
     pitch_floor: float = 75,
     pitch_ceiling: float = 600,
-    high_f0: float = HIGH_F0,
+    high_f0: float = 200,
     tier: str | None = None,
     vowels: Sequence[str] | None = None,
     portion: float = 0.5,
@@ -62,7 +60,8 @@ def formants(
     per: "vowel" gives medians over the middle portion of each labelled vowel, and "utterance"
         over all voiced frames.
     ceiling: in Hz; or "sex", for 5000 or 5500 Hz, judged by pitch where sex is unknown; or
-        "speaker", for the one that gives each the smoothest tracks; or Hz by speaker or sex.
+        "speaker", for the one that gives each the smoothest, narrowest formants; or Hz by
+        speaker or sex. By default, labelled vowels go by speaker, and the rest by sex.
     high_f0: from this pitch up, F1 is unreliable and high_pitched is True.
     tier, vowels: by default, the tier of phones and every vowel in it.
     normalise: "lobanov", "nearey" or "nearey2" adds columns that are normalised by speaker.
@@ -77,7 +76,8 @@ def formants(
     )
     further = _checked(high_f0=high_f0)
     tokens = _Tokens(source, per, tier, vowels, _checked(portion=portion)["portion"])
-    rule = _ceiling_rule(ceiling, bare=tokens.spans is None)
+    usual: Ceiling = "speaker" if per == "vowel" else "sex"
+    rule = _ceiling_rule(usual if ceiling is None else ceiling, bare=tokens.spans is None)
 
     def each(spans: Spans) -> dict[str, list[Any]]:
         return {} if isinstance(rule, float) else speakers.ceilings(spans, rule, settings, workers)
@@ -158,6 +158,7 @@ def voice_quality(
     rate: float | None = None,
     *,
     per: Literal["vowel", "utterance"] = "utterance",
+    harmonicity: Literal["cc", "ac"] = "cc",
     pitch_floor: float = 75,
     pitch_ceiling: float = 600,
     tier: str | None = None,
@@ -167,10 +168,14 @@ def voice_quality(
     """Jitter and shimmer, as fractions, and the harmonics-to-noise ratio in dB.
 
     per: "vowel" gives them for each labelled vowel.
+    harmonicity: by cross-correlation, or by autocorrelation, which is four to ten times as fast.
     """
     if per not in ("vowel", "utterance"):
         raise UnknownNameError("kind of row", per, ["vowel", "utterance"])
-    settings = _checked(pitch_floor=pitch_floor, pitch_ceiling=pitch_ceiling)
+    if harmonicity not in ("cc", "ac"):
+        raise UnknownNameError("method for harmonicity", harmonicity, ["cc", "ac"])
+    limits = _checked(pitch_floor=pitch_floor, pitch_ceiling=pitch_ceiling)
+    settings = {"harmonicity": harmonicity, **limits}
     tokens = _Tokens(source, per, tier, vowels)
     found = tokens.vowels
 

@@ -8,11 +8,13 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from corpuskit.errors import UnknownNameError, UsageError
 
 __all__ = ["normalise_formants", "vowel_space_area"]
 
+Floats = NDArray[np.float64]
 Method = Literal["lobanov", "nearey", "nearey2"]
 
 # Each corner's spellings, the most peripheral first.
@@ -21,7 +23,7 @@ _CORNERS = (
     ("a:", "aː", "A:", "ɑː", "AA", "aa", "a", "ɑ", "A"),  # noqa: RUF001
     ("u:", "uː", "UW", "uw", "u", "ʉː", "ʉ"),  # noqa: RUF001
 )
-_ELLIPSE_SHARE = 0.95
+_ELLIPSE_SHARE, _KEPT_SHARE, _TRIMMINGS = 0.95, 0.975, 10
 
 
 def normalise_formants(table: pd.DataFrame, *, method: Method = "lobanov") -> pd.DataFrame:
@@ -36,7 +38,9 @@ def normalise_formants(table: pd.DataFrame, *, method: Method = "lobanov") -> pd
     hertz = table.filter(regex="^f[1-4]$")
     values = hertz if method == "lobanov" else np.log(hertz)
     keys = [table[name] for name in _speaker_columns(table)] or np.zeros(len(table))
-    each = values.groupby(keys)
+    known = table[_speaker_columns(table)].notna().all(axis=1)
+    values = values.where(known, axis=0)
+    each = values.groupby(keys, dropna=False)
     centre = each.transform("mean")
     if method == "lobanov":
         spread = each.transform("std")
@@ -60,7 +64,8 @@ def vowel_space_area(
 
     Of vowels, it is the convex hull of their medians: by default the triangle of /i a u/. A group
     that lacks one has no area. Of frames, it is the ellipse that holds 95% of a normal
-    distribution like theirs. There is a row for each speaker, or for each value of ``by``.
+    distribution like theirs, stray ones apart. There is a row for each speaker, or for each value
+    of ``by``.
     """
     keys = _speaker_columns(table) if by is None else [by] if isinstance(by, str) else list(by)
     keys = list(dict.fromkeys([*_speaker_columns(table), *keys])) if "speaker" in keys else keys
@@ -92,13 +97,35 @@ def corner_vowels(vowels: pd.Series) -> list[str]:
     return [one for one in found if one]
 
 
+def ellipse(points: Floats) -> tuple[Floats, Floats]:
+    """The centre and covariance of points in a plane, without those that lie far out.
+
+    Where a formant was missed, the next has its name, and a few such frames would double an area.
+    """
+    limit = _squared_radius(_KEPT_SHARE)
+    # What cutting a normal distribution there takes from its variance.
+    shrinkage = 1 - limit / 2 * (1 - _KEPT_SHARE) / _KEPT_SHARE
+    centre, covariance = points.mean(axis=0), np.cov(points.T)
+    for _ in range(_TRIMMINGS):
+        off = points - centre
+        near = (off @ np.linalg.pinv(covariance) * off).sum(axis=1) < limit
+        if near.all():
+            break
+        centre, covariance = points[near].mean(axis=0), np.cov(points[near].T) / shrinkage
+    return centre, covariance
+
+
+def _squared_radius(share: float) -> float:
+    """In standard deviations, of the ellipse that holds that share of a normal distribution."""
+    return -2 * math.log(1 - share)
+
+
 def _area(tokens: pd.DataFrame, plane: list[str], corners: list[str] | None) -> tuple[float, int]:
     if corners is None:
         if len(tokens) < 3:
             return math.nan, len(tokens)
-        squared_radius = -2 * math.log(1 - _ELLIPSE_SHARE)
-        spread = math.sqrt(max(0, np.linalg.det(tokens[plane].cov())))
-        return math.pi * squared_radius * spread, len(tokens)
+        spread = math.sqrt(max(0, np.linalg.det(ellipse(tokens[plane].to_numpy())[1])))
+        return math.pi * _squared_radius(_ELLIPSE_SHARE) * spread, len(tokens)
     from scipy.spatial import ConvexHull, QhullError
 
     tokens = tokens[tokens["vowel"].isin(corners)]

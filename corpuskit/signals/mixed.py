@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,14 @@ class Fit:
     covariance: Floats
     group_sd: float
     residual_sd: float
+
+    def given(self, place: int, value: float, variance: float) -> Fit:
+        """After taking in an independent estimate of one coefficient."""
+        row = self.covariance[place]
+        gain = row / (row[place] + variance)
+        coefficients = self.coefficients + gain * (value - self.coefficients[place])
+        covariance = self.covariance - np.outer(gain, row)
+        return replace(self, coefficients=coefficients, covariance=covariance)
 
 
 def fit_mixed(design: Floats, y: Floats, groups: NDArray[Any]) -> Fit:

@@ -95,12 +95,19 @@ def intensity_track(
 
 
 def voice_measures(
-    sound: parselmouth.Sound, spans: Sequence[Sequence[float]], *, floor: float, ceiling: float
+    sound: parselmouth.Sound,
+    spans: Sequence[Sequence[float]],
+    *,
+    floor: float,
+    ceiling: float,
+    method: str,
 ) -> dict[str, Floats]:
     """For each span: f0's median, the count of periods, jitter, shimmer and the mean HNR."""
     pitch = sound.to_pitch(None, floor, ceiling)
     pulses = call([sound, pitch], "To PointProcess (cc)")
-    harmonicity = sound.to_harmonicity_cc(0.01, floor)
+    harmonicity = {"cc": sound.to_harmonicity_cc, "ac": sound.to_harmonicity_ac}[method](
+        0.01, floor
+    )
 
     def measured(start: float, stop: float) -> dict[str, float]:
         limits = (start, stop, *_PERIODS)

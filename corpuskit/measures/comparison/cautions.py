@@ -51,9 +51,10 @@ def cautions(measured: Sequence[Tokens], utterances: pd.DataFrame, reference: st
         yield from (f"{one.name}: {text}" for text in _of_corpus(one))
     for group, tokens in utterances.groupby("group"):
         yield from (f"{group}: {text}" for text in _of_group(tokens, reference))
-    sexes = utterances.groupby("group")["sex"].agg(lambda some: frozenset(some.fillna("")))
-    if sexes.nunique() > 1 and (sexes.map(len).max() == 1 or any("" in one for one in sexes)):
-        yield "The groups' levels may differ by their speakers' sex, which the model cannot remove."
+    sexes = [set(some) for _, some in utterances["sex"].fillna("").groupby(utterances["group"])]
+    single = {sex for one in sexes if len(one) == 1 for sex in one}
+    if len(single) > 1 or (len(sexes) > 1 and any("" in one for one in sexes)):
+        yield "The groups' levels may differ by their speakers' sex, which cannot be allowed for."
 
 
 def _of_corpus(one: Tokens) -> Iterator[str]:

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from corpuskit.measures.comparison.figures import RASTER, legend, panels, some
-from corpuskit.measures.vowel_space import corner_vowels
+from corpuskit.measures.comparison.figures import RASTER, dot, legend, panels, some
+from corpuskit.measures.vowel_space import corner_vowels, ellipse
 from corpuskit.report.figures import MUTED, colours, label
 
 MOST_SPEAKERS = 20
 
 _HERTZ, _LOBANOV = ["f2", "f1"], ["f2_lobanov", "f1_lobanov"]
-_MOST_VOWELS, _LEAST_TOKENS = 12, 3
+_MOST_VOWELS, _LEAST_TOKENS = 11, 3
 
 
 def of_frames(frames: pd.DataFrame, palette: Mapping[str, str], groups: list[str]) -> Figure:
@@ -27,7 +27,7 @@ def of_frames(frames: pd.DataFrame, palette: Mapping[str, str], groups: list[str
         own = frames[frames["group"] == group].dropna(subset=plane)
         ax.scatter(*some(own)[plane].to_numpy().T, 3, MUTED, alpha=0.4, **RASTER)
         for emotion, rows in own[own["emotion"].isin(palette)].groupby("emotion"):
-            ax.plot(*rows[plane].mean(), "o", color=palette[emotion], markersize=5)
+            ax.plot(*rows[plane].median(), "o", color=palette[emotion], markersize=5)
             _ellipse(ax, rows[plane], palette[emotion])
         _chart(ax, frames, plane, label(group, 40))
     legend(figure, palette)
@@ -56,7 +56,10 @@ def of_vowels(tokens: pd.DataFrame, palette: Mapping[str, str]) -> Figure:
     ):
         outlines.annotate(label(vowel), point, (8, 8), textcoords="offset points", fontsize=12)
     _chart(outlines, tokens, plane, "By emotion")
-    legend(figure, {name: one for name, one in palette.items() if name in tokens["emotion"].array})
+    marks = [
+        dot(label(one), color=palette[one]) for one in palette if one in tokens["emotion"].array
+    ]
+    outlines.legend(marks, [f" {mark.get_label()}" for mark in marks], loc="lower right")
     return figure
 
 
@@ -104,12 +107,13 @@ def _vowels(
 
 
 def _ellipse(ax: Any, points: pd.DataFrame, colour: str) -> None:
-    """One standard deviation from the mean."""
+    """One standard deviation from the centre."""
     if len(points := points.dropna()) >= _LEAST_TOKENS:
-        variances, directions = np.linalg.eigh(points.cov())
+        centre, covariance = ellipse(points.to_numpy())
+        variances, directions = np.linalg.eigh(covariance)
         turn = np.linspace(0, 2 * np.pi, 65)
         ring = directions * np.sqrt(variances.clip(0)) @ [np.cos(turn), np.sin(turn)]
-        ax.plot(*(ring + points.mean().to_numpy()[:, None]), color=colour, linewidth=1.2)
+        ax.plot(*(ring + centre[:, None]), color=colour, linewidth=1.2)
 
 
 def _outline(ax: Any, points: pd.DataFrame, colour: str) -> None:
@@ -120,8 +124,8 @@ def _outline(ax: Any, points: pd.DataFrame, colour: str) -> None:
 
 def _chart(ax: Any, tokens: pd.DataFrame, plane: list[str], title: str) -> None:
     """The few tokens with a formant that was missed do not set the scale."""
-    high, low = tokens[plane].quantile([0.995, 0.005]).to_numpy()
-    margin = 0.08 * (high - low) + 0.01 * abs(high)
+    high, low = tokens[plane].quantile([0.98, 0.005]).to_numpy()
+    margin = 0.15 * (high - low) + 0.01 * abs(high)
     x, y = zip(high + margin, low - margin, strict=True)
     unit = "Hz" if plane == _HERTZ else "Lobanov"
     ax.set(title=title, xlim=x, ylim=y, xlabel=f"F2 ({unit})", ylabel=f"F1 ({unit})")

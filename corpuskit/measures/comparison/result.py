@@ -11,6 +11,7 @@ from typing import Any
 import pandas as pd
 
 from corpuskit.formats.table import csv_bytes
+from corpuskit.measures.comparison.statistics import FORMANTS
 from corpuskit.report.folder import ReportFolder
 from corpuskit.report.wording import fixed, joined
 
@@ -62,17 +63,23 @@ class FormantComparison:
 
     def findings(self) -> Iterator[str]:
         """For each group and kind of token, the effects on formants that pass the correction."""
-        tested = self.effects[self.effects["adjusted_for_f0"]].dropna(subset="p_holm")
+        tested = self.effects[self.effects["measure"].isin(FORMANTS)].dropna(subset="p_holm")
         for (group, token), rows in tested.groupby(["group", "token"]):
-            clear = rows[rows["p_holm"] < 0.05]
-            parts = [
-                f"{measure.upper()} in "
-                + joined(f"{r.emotion} ({fixed(r.estimate, 1, '+')}%)" for r in some.itertuples())
-                for measure, some in clear.groupby("measure")
-            ]
-            what = "; ".join(parts) or "no formant differs clearly"
-            yield f"{group}, {token}s, against {self.reference} at equal f0: {what}."
+            equal, plain = (_clear(rows[rows["adjusted_for_f0"] == one]) for one in (True, False))
+            yield (
+                f"{group}, {token}s against {self.reference}. At equal f0: {equal}. "
+                f"Without regard to f0: {plain}."
+            )
 
     def __repr__(self) -> str:
         made = [f"{name} is SYNTHETIC." for name in self.synthetic]
         return "\n".join([*made, *self.findings(), *self.confounds, *self.cautions])
+
+
+def _clear(effects: pd.DataFrame) -> str:
+    parts = [
+        f"{measure.upper()} in "
+        + joined(f"{row.emotion} ({fixed(row.estimate, 0, '+')}%)" for row in rows.itertuples())
+        for measure, rows in effects[effects["p_holm"] < 0.05].groupby("measure")
+    ]
+    return "; ".join(parts) or "no clear change"

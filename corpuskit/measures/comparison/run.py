@@ -38,7 +38,7 @@ def compare_formants(
     """Compare each emotion with ``reference``, by default neutral; with ``out``, write the report.
 
     ``settings`` are those of ``formants``. Without ``voice``, jitter, shimmer and HNR are left out,
-    which take most of the time.
+    which take half the time.
     """
     known = [name for name in settings_of(formants) if name not in ("per", "normalise")]
     if unknown := [name for name in settings if name not in known]:

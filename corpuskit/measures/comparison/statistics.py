@@ -6,7 +6,14 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from corpuskit.measures.comparison.model import UNLABELLED, Model, Outcome, Record, holm
+from corpuskit.measures.comparison.model import (
+    UNLABELLED,
+    Model,
+    Outcome,
+    Record,
+    differences,
+    holm,
+)
 from corpuskit.measures.comparison.tokens import UNKNOWN
 
 FORMANTS = ("f1", "f2", "f3")
@@ -51,30 +58,35 @@ def models_of(
 ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The effects of emotions, the differences between groups, and the models' other terms."""
     effects: list[Record] = []
-    differences: list[Record] = []
+    between: list[Record] = []
     models: list[Record] = []
     for kind, tokens in kinds.items():
         named = tokens.dropna(subset="voice")
-        names = [name for name in MEASURES if name in named and named[name].notna().any()]
-        outcomes = [Outcome(name, False) for name in names]
-        for outcome in [Outcome(name, True) for name in names if name in FORMANTS] + outcomes:
-            model = Model(named, outcome)
-            about = dict(
-                zip(_ABOUT, (kind, outcome.name, outcome.adjusted, outcome.unit), strict=True)
-            )
-            models.append(about | model.summary())
-            effects += (about | {"reference": reference} | one for one in model.effects(reference))
+        names = [name for name in MEASURES if name in named]
+        outcomes = [Outcome(name, True) for name in FORMANTS] + [
+            Outcome(one, False) for one in names
+        ]
+        for outcome in outcomes:
+            values = (kind, outcome.name, outcome.adjusted, outcome.unit)
+            about = dict(zip(_ABOUT, values, strict=True))
+            corpora = named.dropna(subset=outcome.name).groupby("corpus")
+            fitted = {corpus: Model(own, outcome) for corpus, own in corpora}
+            for corpus, model in fitted.items():
+                models.append(about | {"corpus": corpus} | model.summary())
+                effects += (about | {"reference": reference} | r for r in model.effects(reference))
             if outcome.name in _ACROSS_GROUPS:
-                differences += (about | one for one in model.differences(reference))
+                between += (about | one for one in differences(list(fitted.values()), reference))
     groups = kinds["utterance"].groupby("group")[["corpus", "language"]].first()
-    for one in differences:
+    for one in between:
         one["differ_in"] = differ_in(*(groups.loc[one[key]] for key in ("group", "other")))
     compared = ["group", "other", "differ_in", "emotion", "of"]
     terms = ["speakers", "means", "per_octave_of_f0", "female_to_male", "speaker_sd", "residual_sd"]
     return (
         _corrected(effects, ["group", "emotion", "reference", "speakers"], ["d", "g_z"]),
-        _corrected(differences, compared, []),
-        pd.DataFrame(models, columns=[*_ABOUT, *terms]).astype({"per_octave_of_f0": float}),
+        _corrected(between, compared, []),
+        pd.DataFrame(models, columns=[*_ABOUT, "corpus", *terms]).astype(
+            {"per_octave_of_f0": float}
+        ),
     )
 
 
@@ -86,10 +98,13 @@ def differ_in(one: pd.Series, other: pd.Series) -> str:
 
 
 def _corrected(rows: list[Record], keys: list[str], sizes: list[str]) -> pd.DataFrame:
-    """A family is the tests of F1 to F3 on one kind of token, with or without f0; or the rest."""
+    """A family is one group's tests of F1 to F3, or of the rest, on one kind of token."""
     table = pd.DataFrame(rows, columns=[*_ABOUT, *keys, *_TESTED, *sizes])
     table = table.astype(dict.fromkeys([*_TESTED, *sizes], float) | {"adjusted_for_f0": bool})
-    family = [table["token"], table["adjusted_for_f0"], table["measure"].isin(FORMANTS)]
+    family = [
+        table[name] for name in ("token", "adjusted_for_f0", "group", "other") if name in table
+    ]
+    family.append(table["measure"].isin(FORMANTS))
     corrected = table["p"].groupby(family).transform(holm)
     table.insert(table.columns.get_loc("p") + 1, "p_holm", corrected)
     return table
