@@ -35,9 +35,9 @@ class Examples:
         return len(self.table)
 
     def signals(self, stream: str, *, sensors: Sequence[str] | None = None) -> list[Array]:
-        """Sound at ``RATE``, or EMA as (frame, sensor, axis)."""
-        parts = (one.signals(stream, rate=RATE, sensors=sensors) for one in self.corpora)
-        return [signal for part in parts for signal in part.values()]
+        """Sound at ``RATE``, or EMA as (frame, sensor, axis). In EGG, up is more contact."""
+        parts = (_signals(one, stream, sensors) for one in self.corpora)
+        return [-signal if inverted else signal for part in parts for signal, inverted in part]
 
     def features(
         self, name: str, stream: str, *, sensors: Sequence[str] | None = None
@@ -58,13 +58,15 @@ class Examples:
         """
         arrays: list[Array] = []
         for corpus in self.corpora:
-            sounds = list(corpus.signals(stream, rate=RATE).values())
-            arrays += cached_arrays(
-                corpus.cache / name,
-                [f"{settings} {digest(sound.data)}" for sound in sounds],
-                lambda i, sounds=sounds: compute(sounds[i]),  # type: ignore[misc]
-                label=f"Encoding {corpus.name}",
-            )
+            sounds = _signals(corpus, stream)
+
+            def upright(i: int, sounds: list[tuple[Array, bool]] = sounds) -> NDArray[Any]:
+                sound, inverted = sounds[i]
+                return compute(-sound if inverted else sound)
+
+            keys = [f"{settings} {'-' * inverted}{digest(one.data)}" for one, inverted in sounds]
+            label = f"Encoding {corpus.name}"
+            arrays += cached_arrays(corpus.cache / name, keys, upright, label=label)
         return arrays
 
 
@@ -96,6 +98,18 @@ class Sounds(Examples):
     def _each(self, work: Callable[[Array], Any]) -> list[Any]:
         threads = worker_count(None)
         return list(in_threads(work, self._sounds, threads=threads, ahead=2 * threads))
+
+
+def _signals(
+    corpus: Corpus, stream: str, sensors: Sequence[str] | None = None
+) -> list[tuple[Array, bool]]:
+    """Each with whether it is upside down, which would otherwise tell the sittings apart."""
+    sittings = corpus.utterances["sitting"]
+    inverted = (
+        sittings.map(corpus.sittings["egg_inverted"]).fillna(False) if stream == "egg" else {}
+    )
+    signals = corpus.signals(stream, rate=RATE, sensors=sensors)
+    return [(signal, bool(inverted.get(id))) for id, signal in signals.items()]
 
 
 def shared_sensors(corpora: Sequence[Corpus]) -> list[str]:

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from corpuskit.errors import FileError, UnknownNameError, UsageError
+from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
+from corpuskit_recipes.registry import recipe_type
 from corpuskit_recipes.runs.folder import METRICS, RECORD, Run, load_run
 from corpuskit_recipes.runs.tables import check_target, write_table
 
@@ -56,16 +57,23 @@ def ablate(
 ) -> pd.DataFrame:
     """Train each config of one of the recipe's sets in a folder of its own, and compare them.
 
-    Each is laid over ``config``. The other options are those of ``train``.
+    Each is laid over ``config``, and gets only the utterances that all of them can use.
+    The other options are those of ``train``.
     """
     from corpuskit_recipes.runs.configs import catalogue, config_of, listed
-    from corpuskit_recipes.runs.training import train
+    from corpuskit_recipes.runs.training import opened, train
 
     if name not in (sets := catalogue(recipe)["sets"]):
         raise UnknownNameError(f"set of configs of {recipe} called", name, sets)
     configs = {one: [*listed(config), one] for one in sets[name]}
-    for sources in configs.values():
-        config_of(recipe, sources)  # A fault in the last is found before the first is trained.
+    # A fault in the last is found here, before the first is trained.
+    needs = {recipe_type(recipe).streams(config_of(recipe, one)) for one in configs.values()}
+    if len(needs) > 1:
+        streams = sorted(set().union(*needs))
+        corpora = [one.usable(*streams) for one in opened(corpora)]
+        options["test"] = [one.usable(*streams) for one in opened(options.get("test", ()))]
+        if lacking := [one.name for one in (*corpora, *options["test"]) if not len(one)]:
+            raise UsageError(f"No utterance of {lacking[0]} has all of {listing(streams)} usable.")
     runs = []
     for one, sources in configs.items():
         say(f"\n{one}")

@@ -57,9 +57,9 @@ def train(
     """
     out, kind = Path(out), recipe_type(recipe)
     hardware = Hardware.of(device, config_of(recipe, config).precision)
-    if not (trained := _opened(corpora)):
+    if not (trained := opened(corpora)):
         raise UsageError("Name a corpus to train on.")
-    tests = _opened(test)
+    tests = opened(test)
     defaults = kind.defaults(values_of(recipe, config), [*trained, *tests], hardware)
     settings = config_of(recipe, [defaults, *listed(config)])
     protocol = protocol_of(trained, tests, kind.streams(settings), settings, folds)
@@ -96,7 +96,7 @@ def train(
     return Run(out)
 
 
-def _opened(corpora: Corpora) -> list[Corpus]:
+def opened(corpora: Corpora) -> list[Corpus]:
     several = [corpora] if isinstance(corpora, str | PathLike | Corpus) else corpora
     return [one if isinstance(one, Corpus) else corpuskit.load(one) for one in several]
 
