@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import dis
 import inspect
 import json
 import pickle
+import re
 import site
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
+from importlib import import_module
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -19,6 +22,8 @@ import pandas as pd
 from corpuskit.errors import UsageError
 from corpuskit.files import digest
 from corpuskit.signals.spectra import Array
+
+_PYTHONS = re.compile(r"__\w+__|_abc_impl")
 
 
 def packed(result: Any) -> Array | None:
@@ -75,7 +80,7 @@ def fingerprint(function: Callable[..., Any]) -> str | None:
     """
     try:
         return digest(repr(list(_parts(function, (), set()))))
-    except (TypeError, AttributeError, ValueError, RuntimeError, pickle.PickleError):
+    except (TypeError, AttributeError, ValueError, RuntimeError, ImportError, pickle.PickleError):
         return None
 
 
@@ -102,13 +107,19 @@ def _parts(thing: Any, names: Sequence[str], seen: set[Any]) -> Iterator[Any]:
         names = [name for one in code for name in one.co_names]
         yield [(one.co_code, one.co_names) for one in code]
         inner = [c for one in code for c in one.co_consts if not isinstance(c, CodeType)]
-        inner += [thing.__defaults__, thing.__kwdefaults__]
+        inner += [thing.__defaults__, thing.__kwdefaults__, vars(thing)]
+        steps = [step for one in code for step in dis.get_instructions(one)]
+        inner += [import_module(step.argval) for step in steps if step.opname == "IMPORT_NAME"]
         inner += [cell.cell_contents for cell in thing.__closure__ or ()]
         inner += [thing.__globals__[name] for name in names if name in thing.__globals__]
     elif isinstance(thing, ModuleType):
         inner = [vars(thing)[name] for name in names if name in vars(thing)]
     elif isinstance(thing, type):
-        own = [name for name in vars(thing) if name[0] != "_" or callable(vars(thing)[name])]
+        own = [
+            name
+            for name, one in vars(thing).items()
+            if callable(one) or not _PYTHONS.fullmatch(name)
+        ]
         inner = [*thing.__bases__, *(getattr(thing, name) for name in own)]
     elif isinstance(thing, property):
         inner = [thing.fget]

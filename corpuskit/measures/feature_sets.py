@@ -12,7 +12,7 @@ import soxr
 
 from corpuskit.errors import MissingExtraError
 from corpuskit.measures.feature_functions import fingerprint, packed
-from corpuskit.measures.glottal import STATISTICS, polarities, summary
+from corpuskit.measures.glottal import REVISION, STATISTICS, polarities, summary
 from corpuskit.measures.jobs import Signal
 from corpuskit.measures.sensors import tracks_of
 from corpuskit.measures.sources import Spans
@@ -124,7 +124,9 @@ SETS = {
         _at_16_khz(descriptors.log_mel), lambda _: descriptors.LOG_MEL, framed=True
     ),
     "lld": FeatureSet(_at_16_khz(descriptors.lld), lambda _: descriptors.LLD, framed=True),
-    "glottal": FeatureSet(_glottal, lambda _: STATISTICS, ("egg",), each=polarities),
+    "glottal": FeatureSet(
+        _glottal, lambda _: STATISTICS, ("egg",), each=polarities, revision=REVISION
+    ),
     "kinematic": FeatureSet(
         _kinematic,
         lambda sensors: [f"{name}_{s}" for s in _STATISTICS for name in _kinematic_names(sensors)],

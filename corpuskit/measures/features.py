@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from corpuskit.dataset.corpus import Corpus
+from corpuskit.dataset.tiers import Segments
 from corpuskit.errors import UnknownNameError, UsageError, counted, listing
 from corpuskit.measures.feature_functions import unpacked
 from corpuskit.measures.feature_sets import FRAME_RATE, SETS, FeatureSet, own_set
@@ -73,7 +76,7 @@ def features(
     stream = stream or chosen.streams[0]
     if stream not in chosen.streams:
         raise UsageError(f"{label} features are of {' or '.join(chosen.streams)}, not {stream!r}.")
-    single = hasattr(source, "between") and hasattr(source, "streams")
+    many = isinstance(source, Corpus | Segments | str | PathLike)
     settings: dict[str, Any] = {}
     if stream == "ema":
         source = ema_source(source, rate)
@@ -82,17 +85,18 @@ def features(
         raise UsageError(f"sensors= is for the features of EMA, not of {stream}.")
     names = None if chosen.columns is None else list(chosen.columns(settings.get("sensors", ())))
     spans = spans_of(source)
-    job = _Job(
-        chosen, label, stream, settings, chosen.each(spans) if spans and chosen.each else {}, names
-    )
-    if spans is None:
-        return job.of_one("signal", "usable", signal_of(source, rate, stream))
-    if rate is not None:
+    if spans is not None and rate is not None:
         raise UsageError("Only a bare signal takes a rate.")
-    if single:
+    each = chosen.each(spans) if spans and chosen.each else {}
+    job = _Job(chosen, label, stream, settings, each, names)
+    # For one signal too, as the last digits of a matrix product depend on the threads.
+    with one_blas_thread():
+        if spans is None:
+            return job.of_one("signal", "usable", signal_of(source, rate, stream))
+        if many:
+            return job.of_many(spans, workers)
         (status,), id = spans.status(stream), spans.labels.index[0]
         return job.of_one(id, status, spans.reader(stream, 0)() if status == "usable" else None)
-    return job.of_many(spans, workers)
 
 
 @dataclass(frozen=True)
@@ -122,8 +126,7 @@ class _Job:
         status = spans.status(self.stream)
         usable = [i for i, one in enumerate(status) if one == "usable"]
         rate = self._frame_rate(spans, usable) if self.chosen.framed else None
-        with one_blas_thread():
-            found = dict(zip(usable, self._cached(spans, usable, workers), strict=True))
+        found = dict(zip(usable, self._cached(spans, usable, workers), strict=True))
         arrays = [found.get(i, _NOTHING) for i in range(len(status))]
         columns, framed, arrays = self._laid_out(arrays)
         ids = spans.labels.index if spans.segments is None else pd.RangeIndex(len(status))

@@ -32,6 +32,8 @@ STATISTICS = (
     *("jitter", "shimmer", "irregular_share", "voiced_share"),
 )
 
+REVISION = 2
+
 _FEWEST_CYCLES = 3
 _LEAST_RATE = 2000
 
@@ -195,6 +197,6 @@ def _perturbation(values: Floats, alike: Any) -> float:
     return float(np.abs(pairs[1] - pairs[0]).mean() / pairs.mean())
 
 
-_measure = partial(Measure, stream="egg", speed=1000, threads=True)
+_measure = partial(Measure, stream="egg", speed=1000, threads=True, revision=REVISION)
 _CYCLES = _measure("egg-cycles", compute=_cycles, values=VALUES)
 _SUMMARY = _measure("egg-summary", compute=summary, values=STATISTICS, one_row=True)

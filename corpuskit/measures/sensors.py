@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from corpuskit.errors import UnknownNameError, UsageError
+from corpuskit.errors import MissingStreamError, UnknownNameError, UsageError
 from corpuskit.formats.sweep import Sweep, numbered
 from corpuskit.measures.sources import spans_of
 from corpuskit.signals.movement import tracks
@@ -32,7 +32,7 @@ def ema_source(source: Any, rate: float | None) -> Any:
     if "position" in getattr(source, "data_vars", ()):
         source = source["position"].transpose("time", "sensor", "axis")
     values, coords = np.asarray(source), getattr(source, "coords", {})
-    if values.ndim != 3 or values.shape[2] not in (2, 3) or values.dtype.kind not in "fi":
+    if values.shape[2:] not in ((2,), (3,)) or not values.shape[1] or values.dtype.kind not in "fi":
         raise UsageError(
             "This takes a corpus, an utterance, an EMA Dataset, or positions as (frame, sensor, "
             f"axis); not {type(source).__name__} of {values.dtype} with the shape {values.shape}."
@@ -62,9 +62,13 @@ def sensors_of(source: Any) -> dict[str, bool]:
         known = dict.fromkeys(map(str, source["sensor"].values), False)
     else:
         catalog, known = spans.corpus.catalog, {}
-        for sitting in spans.labels["sitting"].unique():
+        wired = catalog.sittings["sensors"][catalog.sittings["sensors"].map(len) > 0]
+        if wired.empty:
+            raise MissingStreamError(f"{spans.corpus.name} has no EMA.")
+        # Utterances without EMA get the columns of the others, as NaN.
+        chosen = wired.index.isin(spans.labels["sitting"])
+        for sitting, own in (wired[chosen] if chosen.any() else wired).items():
             still = getattr(catalog.preparations.get(sitting), "reference", [])
-            own = catalog.sittings.at[sitting, "sensors"]
             known |= {name: channel in still for name, channel in own.items()}
     return {name: still or bool(_ON_THE_HEAD.search(name)) for name, still in known.items()}
 
@@ -73,11 +77,11 @@ def chosen_sensors(source: Any, asked: Sequence[str] | None) -> list[str]:
     """Those asked for, or else the articulators'. A sitting that lacks one has it as lost."""
     known = sensors_of(source)
     if asked is None:
-        return [name for name, still in known.items() if not still]
+        return [name for name, still in known.items() if not still] or list(known)
     names = list(dict.fromkeys([asked] if isinstance(asked, str) else asked))
-    if known and known.keys().isdisjoint(names):
+    if known.keys().isdisjoint(names):
         raise UnknownNameError("sensor", names[0] if names else "", known)
-    if known and (unknown := [name for name in names if name not in known]):
+    if unknown := [name for name in names if name not in known]:
         warnings.warn(
             f"{UnknownNameError('sensor', unknown[0], known)} Its values are NaN.", stacklevel=3
         )

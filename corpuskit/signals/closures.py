@@ -181,9 +181,9 @@ def _pulses(
         peaks = peaks[apart > np.maximum(2 * _MS, np.where(frames.noisy[frame], 0.7, 0.3) * period)]
     # Taking the trend away leaves a peak after each opening, where the EGG itself does not rise.
     height, noise = np.minimum(quick[peaks], slope[peaks]), frames.noise[peaks // HOP]
-    loud = height > np.maximum(
-        _ABOVE_NOISE * np.maximum(noise, frames.hiss), frames.least[peaks // HOP]
-    )
+    # White noise has fewer outlying peaks than the noise of moving electrodes.
+    noise = np.maximum(noise, frames.hiss) - frames.hiss / 3
+    loud = height > np.maximum(_ABOVE_NOISE * noise, frames.least[peaks // HOP])
     peaks, height, noise = peaks[loud], height[loud], noise[loud]
     if not len(peaks):
         return np.zeros(0), np.zeros(0, bool)
