@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -38,6 +40,7 @@ class Encoder:
     def __init__(self, name: str, hardware: Hardware, layers: Sequence[int] = ()) -> None:
         self.model, self.preprocessor = load_pretrained(name)
         self.hardware = hardware
+        self._thread = threading.local()
         config = self.model.config
         self._whisper = config.model_type == "whisper"
         stack = self.model if self._whisper else self.model.encoder
@@ -63,7 +66,20 @@ class Encoder:
 
     @cached_property
     def _runner(self) -> Any:
-        return tuned(self.model, self.hardware)
+        return tuned(self.model, self.hardware, self._note_units)
+
+    def _note_units(self, _: object, inputs: tuple[Tensor]) -> None:
+        if (units := getattr(self._thread, "units", None)) is not None:
+            units.append(inputs[0][0])
+
+    @contextmanager
+    def units(self) -> Iterator[list[Tensor]]:
+        """A list that gets each layer's feed-forward activations as this thread runs ``pieces``."""
+        self._thread.units = []
+        try:
+            yield self._thread.units
+        finally:
+            self._thread.units = None
 
     def pieces(self, samples: Array) -> Iterator[Tensor]:
         """(frame, layer, width) for each of the even pieces, up to 30 s, that a clip is cut in."""

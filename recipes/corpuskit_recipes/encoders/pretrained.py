@@ -42,6 +42,8 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
         # transformers fills what a checkpoint lacks with random numbers.
         if missing := set(loading["missing_keys"]) - {"masked_spec_embed"}:
             raise ValueError(f"It lacks weights: {listing(sorted(missing), 3)}.")
+        if "masked_spec_embed" in loading["missing_keys"]:
+            model.masked_spec_embed.data.zero_()  # Only pretraining's masks use it.
         return model.eval(), _preprocessor(name, config)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
@@ -11,7 +12,8 @@ from torch.nn.utils import parametrize
 from corpuskit_recipes.core.hardware import Hardware
 
 
-def tuned(model: Any, hardware: Hardware) -> Any:
+def tuned(model: Any, hardware: Hardware, on_units: Callable[..., None]) -> Any:
+    """``on_units`` is a hook that is given each feed-forward block's activations."""
     shared = {id(one): nn.Parameter(one.data, False) for one in model.parameters()}
     model = deepcopy(model, shared).to(hardware.device)
     for module in list(model.modules()):
@@ -33,4 +35,7 @@ def tuned(model: Any, hardware: Hardware) -> Any:
         for module in model.modules():
             if isinstance(module, nn.Linear | nn.Conv1d) and not (first and module is first.conv):
                 module.bfloat16()
+    for name, module in model.named_modules():
+        if name.endswith((".fc2", ".output_dense")):
+            module.register_forward_pre_hook(on_units)
     return model

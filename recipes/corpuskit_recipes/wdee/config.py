@@ -28,7 +28,13 @@ class WdeeConfig(Config):
     network: Literal["resnet", "lstm"] = "resnet"
     crop_s: float = Field(1.28, ge=0.1, le=30)
     """Each epoch sees so much of each utterance."""
+    dropout: float = Field(0.3, ge=0, lt=1)
+    """Of the extractor's input and of the embedding."""
     extractor: Schedule = Schedule(
         epochs=20, batch=16, learning_rate=1e-3, decay="cosine", keep="last"
     )
     classifier: Schedule = Schedule(epochs=25, batch=16, learning_rate=1e-4)
+
+    @property
+    def crop_frames(self) -> int:
+        return round(self.crop_s * (50 if self.input == "encoder" else 100))

@@ -21,7 +21,6 @@ from corpuskit_recipes.wdee.networks import Pipeline, encoder, head, reversed_gr
 def train_extractor(
     model: Pipeline,
     arrays: Sequence[Array],
-    frames: int,
     classes: int,
     languages: NDArray[np.intp],
     config: WdeeConfig,
@@ -39,7 +38,8 @@ def train_extractor(
     emotion_loss, language_loss = balanced_loss(job.labels, job), balanced_loss(languages, job)
 
     def step(rows: Rows) -> Tensor:
-        shared = extractor.trunk(model.standardise(crops(arrays, rows, frames, device)))
+        frames = crops(arrays, rows, config.crop_frames, device)
+        shared = extractor.trunk(model.standardise(frames))
         embedding = extractor.emotion(shared)
         loss = emotion_loss(heads["emotion"](embedding), rows)
         if "language" in heads:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 
+import torch
 from torch import Tensor, nn
 
 from corpuskit_recipes.core.classifier import Standardise
 from corpuskit_recipes.wdee.config import WdeeConfig
 
 _CHANNELS = (16, 16, 16, 32, 32, 64, 64, 128)
-_STEM_ROWS = 32
+_STEM_ROWS = 16
 _LSTM_WIDTH = 256
 
 
@@ -23,10 +25,11 @@ class Extractor(nn.Module):
         self.context = nn.Conv1d(
             features, config.hidden, 2 * config.context + 1, padding=config.context
         )
+        self.dropout = nn.Dropout1d(config.dropout)
         self.emotion = encoder(config) if shared else nn.Linear(config.hidden, config.width)
 
     def trunk(self, frames: Tensor) -> Tensor:
-        hidden: Tensor = self.context(frames.mT).mT
+        hidden: Tensor = self.context(self.dropout(frames.mT)).mT
         return hidden.sigmoid()
 
     def forward(self, frames: Tensor) -> Tensor:
@@ -66,17 +69,18 @@ def _unit(before: int, after: int, stride: tuple[int, int]) -> nn.Module:
 
 
 class ResNet(nn.Module):
-    """Seven blocks over (feature, time). The first convolution brings any input to one height."""
+    """Seven blocks over (feature, time), after a convolution that gives any input one shape."""
 
-    def __init__(self, features: int, classes: int) -> None:
+    def __init__(self, features: int, classes: int, window: int) -> None:
         super().__init__()
-        rows = -(-features // _STEM_ROWS)
+        self.window = window
+        # Across all features, since unlike a spectrogram's bands they have no order.
+        self.stem = nn.Conv1d(features, _CHANNELS[0] * _STEM_ROWS, 3, 2, padding=1)
         blocks = (
             Block(before, after, (1, 1) if place < 2 else (2, 4))
             for place, (before, after) in enumerate(pairwise(_CHANNELS))
         )
         self.layers = nn.Sequential(
-            nn.Conv2d(1, _CHANNELS[0], (2 * rows + 1, 7), (rows, 2), padding=(rows, 3)),
             *blocks,
             nn.AdaptiveMaxPool2d(1),
             nn.Flatten(),
@@ -86,8 +90,17 @@ class ResNet(nn.Module):
         )
 
     def forward(self, frames: Tensor) -> Tensor:
-        logits: Tensor = self.layers(frames.mT[:, None])
-        return logits
+        """The mean over overlapping windows as long as the training crops.
+
+        The blocks divide time by 1,024, so longer input would reach weights that only met padding.
+        """
+        length, device = frames.shape[1], frames.device
+        spare = max(0, length - self.window)
+        starts = torch.linspace(0, spare, 1 + math.ceil(4 * spare / self.window), device=device)
+        places = (starts.long()[:, None] + torch.arange(self.window, device=device)) % length
+        maps = self.stem(frames[:, places].flatten(0, 1).mT).mT.unflatten(2, (_STEM_ROWS, -1))
+        logits: Tensor = self.layers(maps.permute(0, 3, 2, 1))
+        return logits.unflatten(0, (len(frames), -1)).mean(1)  # type: ignore[no-any-return,no-untyped-call]
 
 
 class Lstm(nn.Module):
@@ -112,7 +125,11 @@ class Pipeline(nn.Module):
         self.extractor = Extractor(features, config, shared=shared) if config.embed else None
         width = config.width if config.embed else features
         self.rescale = Standardise(width)
-        self.classifier = (ResNet if config.network == "resnet" else Lstm)(width, classes)
+        resnet = config.network == "resnet"
+        self.classifier = nn.Sequential(
+            nn.Dropout(config.dropout * config.embed),
+            ResNet(width, classes, config.crop_frames) if resnet else Lstm(width, classes),
+        )
 
     def embed(self, frames: Tensor) -> Tensor:
         frames = self.standardise(frames)

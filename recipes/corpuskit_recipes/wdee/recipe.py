@@ -60,18 +60,17 @@ class Wdee(Recipe[WdeeConfig, list[Array], Trained]):
         languages = np.zeros(len(inputs), np.intp)
         languages[spoken.index] = spoken.factorize(sort=True)[0]
         several = len(set(languages[job.train])) > 1
-        frames = round(config.crop_s * (50 if config.input == "encoder" else 100))
         with seeded(job, "network"):
             model = Pipeline(
                 inputs[0].shape[1], classes, config, shared=several and config.language_task
             ).to(self.hardware.device)
         if config.embed:
             model.standardise.fit(inputs, job.train)
-            train_extractor(model, inputs, frames, classes, languages * several, config, job)
+            train_extractor(model, inputs, classes, languages * several, config, job)
             inputs = embeddings(model, inputs, job)
         model.rescale.fit(inputs, job.train)
         classifier = nn.Sequential(model.rescale, model.classifier)
-        train_classifier(classifier, inputs, frames, config.classifier, job, config.network)
+        train_classifier(classifier, inputs, config.crop_frames, config.classifier, job, config.network)
         if not (several and config.embed):
             return Trained(model.eval())
         from sklearn.linear_model import LogisticRegression
