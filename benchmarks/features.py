@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ COMMAND = (sys.executable, "-m", "corpuskit", "features")
 LONG = "import corpuskit, numpy; s = numpy.random.default_rng(0).random(48000 * 600, 'f') - 0.5\n"
 
 
-def afresh(cache: Path, work: object) -> None:
+def afresh(cache: Path, work: Callable[[], object]) -> None:
     shutil.rmtree(cache, ignore_errors=True)
     work()
 
@@ -36,7 +37,8 @@ def ef_ken(corpus: corpuskit.Corpus, folder: Path, work: Path) -> None:
         "librosa on one STFT": lambda: [librosa_features.ef_ken(y, shared=True) for y in sounds],
         "features(), one core": partial(afresh, corpus.cache, partial(ours, workers=1)),
         "features()": partial(afresh, corpus.cache, ours),
-        "features(), cached": lambda: corpuskit.features(
+        "features(), cached": ours,
+        "features(), cached, with load()": lambda: corpuskit.features(
             corpuskit.load(corpus.path).select(id=corpus.utterances.index), "ef-ken"
         ),
         "librosa's script": script,

@@ -149,6 +149,10 @@ def test_functions_of_ones_own(corpus):
     frames = own(lambda ema: ema["position"].sel(axis="z").to_pandas(), stream="ema")
     assert frames.columns[-1] == "tongue_tip"
     np.testing.assert_allclose(frames[corpus[0].id], corpus[0].ema["position"][..., 2], rtol=1e-6)
+    assert (
+        corpuskit.features(corpus[0].ema, lambda ema: ema["residual"].min(), stream="ema").iat[0]
+        > 1
+    )
     with pytest.raises(UsageError, match=r"needs \.T"):
         own(lambda y, rate: y[None, ::1000])
     with pytest.raises(UsageError, match="returns numbers"):

@@ -6,19 +6,12 @@ import xarray as xr
 
 import corpuskit
 from corpuskit.errors import UnknownNameError, UsageError
+from corpuskit.signals.gestures import LANDMARKS
 
 NAMES = ["UL", "LL", "left_corner", "RightCorner", "TT", "nose"]
 REST = [[60, 0, -40], [60, 0, -60], [45, 24, -50], [45, -24, -50], [30, 1, -45], [70, 0, 9]]
 OMEGA = 2 * np.pi * 5
-ORDER = [
-    "onset",
-    "peak_velocity",
-    "target",
-    "constriction",
-    "release",
-    "release_peak_velocity",
-    "offset",
-]
+ORDER = list(LANDMARKS)
 
 
 def still(rate=250, seconds=1):
@@ -179,5 +172,7 @@ def test_mistakes():
         corpuskit.gestures(position, 250)
     with pytest.raises(UsageError, match="rate"):
         corpuskit.kinematics(position)
+    with pytest.raises(UsageError, match="do not come evenly"):
+        corpuskit.kinematics(ema.drop_isel(time=range(50, 60)))
     with pytest.raises(UsageError, match="share of the peak"):
         corpuskit.gestures(ema, threshold=20)

@@ -42,7 +42,9 @@ class FeatureSet:
     """Frames of sound are 10 ms apart. Those of EMA are its own."""
     each: Callable[[Spans], Mapping[str, Sequence[Any]]] | None = None
     """Settings that differ by utterance, as a list for each name."""
-    revision: int | str | None = 1
+    threads_up_to_s: float = 5000
+    """Seconds of speech from which processes, which are slow to start, gain on threads."""
+    revision: int | str | None = 2
     """Part of the cache's keys: raise it when the numbers change. None is never cached."""
 
 
@@ -113,7 +115,9 @@ def own_set(function: Callable[..., Any]) -> FeatureSet:
             return packed(function(signal.sel(sensor=signal["sensor"].isin(sensors))))
         return packed(function(signal.samples, round(signal.rate))) if has_sound(signal) else None
 
-    return FeatureSet(compute, None, ("audio", "egg", "ema"), revision=fingerprint(function))
+    # It may hold the GIL, or be unsafe in threads.
+    streams = ("audio", "egg", "ema")
+    return FeatureSet(compute, None, streams, threads_up_to_s=0, revision=fingerprint(function))
 
 
 FRAME_RATE = RATE / HOP
@@ -131,6 +135,9 @@ SETS = {
         _kinematic,
         lambda sensors: [f"{name}_{s}" for s in _STATISTICS for name in _kinematic_names(sensors)],
         ("ema",),
+        threads_up_to_s=2000,
     ),
-    "kinematic-frames": FeatureSet(_kinematic_frames, _kinematic_names, ("ema",), framed=True),
+    "kinematic-frames": FeatureSet(
+        _kinematic_frames, _kinematic_names, ("ema",), framed=True, threads_up_to_s=2000
+    ),
 }

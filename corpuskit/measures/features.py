@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -20,7 +21,7 @@ from corpuskit.measures.sensors import chosen_sensors, ema_source
 from corpuskit.measures.sources import Source, Spans, signal_of, spans_of
 from corpuskit.signals.blas import one_blas_thread
 from corpuskit.signals.spectra import Array
-from corpuskit.store.cache import cached_arrays
+from corpuskit.store.cache import cached_jobs
 
 __all__ = ["Frames", "features"]
 
@@ -109,7 +110,8 @@ class _Job:
     columns: list[str] | None
 
     def of_one(self, id: str, status: str, signal: Any) -> pd.DataFrame | pd.Series:
-        columns, framed, (values,) = self._laid_out([self._computed(signal, 0)])
+        found = None if signal is None else self.chosen.compute(signal, **self._settings(0))
+        columns, framed, (values,) = self._laid_out([_flat(found)])
         result: pd.DataFrame | pd.Series
         if framed:
             result = pd.DataFrame(values.reshape(-1, len(columns)), columns=columns)
@@ -141,32 +143,26 @@ class _Job:
         return table
 
     def _cached(self, spans: Spans, usable: list[int], workers: int | None) -> list[Array]:
-        def compute(i: int) -> Array:
-            try:
-                return self._computed(spans.reader(self.stream, usable[i])(), usable[i])
-            except Exception as error:
-                error.add_note(f"In the utterance {spans.labels.index[usable[i]]}.")
-                raise
+        ids, seconds = spans.labels.index.tolist(), spans.labels["duration"].to_numpy()[usable]
+
+        def job(i: int) -> Callable[[], Array]:
+            read, settings = spans.reader(self.stream, usable[i]), self._settings(usable[i])
+            return partial(_of_utterance, self.chosen.compute, read, settings, ids[usable[i]])
 
         if self.chosen.revision is None or not usable:
-            return [compute(i) for i in range(len(usable))]
+            return [job(i)() for i in range(len(usable))]
         identities = spans.identities(self.stream)
-        return cached_arrays(
+        return cached_jobs(
             spans.corpus.cache / f"features-{self.label}-{self.stream}",
             [f"{self.chosen.revision} {self._settings(i)} {identities[i]}" for i in usable],
-            compute,
+            job,
             label=f"Computing {self.label} features",
             workers=workers,
-            # A user's function may hold the GIL, or be unsafe in threads.
-            processes=self.columns is None,
+            worth_processes=lambda missing: seconds[missing].sum() >= self.chosen.threads_up_to_s,
         )
 
     def _settings(self, place: int) -> dict[str, Any]:
         return self.settings | {name: values[place] for name, values in self.each.items()}
-
-    def _computed(self, signal: Any, place: int) -> Array:
-        values = None if signal is None else self.chosen.compute(signal, **self._settings(place))
-        return _NOTHING if values is None else np.asarray(values, np.float32).ravel()
 
     def _laid_out(self, arrays: list[Array]) -> tuple[list[str], bool, list[Array]]:
         return (
@@ -184,6 +180,20 @@ class _Job:
                 "Select the sittings of one rate."
             )
         return rates[0] if rates else None
+
+
+def _of_utterance(
+    compute: Callable[..., Any], read: Callable[[], Any], settings: dict[str, Any], id: str
+) -> Array:
+    try:
+        return _flat(compute(read(), **settings))
+    except Exception as error:
+        error.add_note(f"In the utterance {id}.")
+        raise
+
+
+def _flat(values: Any) -> Array:
+    return _NOTHING if values is None else np.asarray(values, np.float32).ravel()
 
 
 def _gaps(

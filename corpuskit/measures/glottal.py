@@ -14,7 +14,6 @@ from corpuskit.errors import UnknownNameError, UsageError
 from corpuskit.measures.jobs import Measure, Signal
 from corpuskit.measures.run import run
 from corpuskit.measures.sources import Source, Spans, signal_of, spans_of
-from corpuskit.signals.blas import one_blas_thread
 from corpuskit.signals.cycles import FLAGS, LEVEL, METHODS, VALUES, Cycles, cycles
 from corpuskit.signals.smoothing import Floats, lowpassed
 
@@ -152,8 +151,7 @@ def _run(
     workers: int | None,
 ) -> pd.DataFrame:
     each = polarities if settings["inverted"] is None else None
-    with one_blas_thread():
-        return run(measure, source, rate, settings, each=each, workers=workers)
+    return run(measure, source, rate, settings, each=each, workers=workers)
 
 
 def _cycles(signal: Signal, **settings: Any) -> Cycles:
@@ -197,6 +195,6 @@ def _perturbation(values: Floats, alike: Any) -> float:
     return float(np.abs(pairs[1] - pairs[0]).mean() / pairs.mean())
 
 
-_measure = partial(Measure, stream="egg", speed=1000, threads=True, revision=REVISION)
+_measure = partial(Measure, stream="egg", speed=1200, revision=REVISION)
 _CYCLES = _measure("egg-cycles", compute=_cycles, values=VALUES)
 _SUMMARY = _measure("egg-summary", compute=summary, values=STATISTICS, one_row=True)

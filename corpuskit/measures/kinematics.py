@@ -60,7 +60,7 @@ def kinematics(
         "corners": _pair(source, corners, _CORNERS),
         "lowpass_hz": _cutoff(lowpass_hz),
     }
-    measure = Measure("kinematics", "ema", _frames, _columns(names), speed=500, threads=True)
+    measure = Measure("kinematics", "ema", _frames, _columns(names), speed=1000)
     return run(measure, source, None, settings, workers=workers)
 
 
@@ -181,6 +181,4 @@ def _gesture(
     return found | {name: found[name] + time[0] for name in LANDMARKS if len(time)}
 
 
-_GESTURES = Measure(
-    "gestures", "ema", _gesture, (*LANDMARKS, *SIZES), one_row=True, speed=500, threads=True
-)
+_GESTURES = Measure("gestures", "ema", _gesture, (*LANDMARKS, *SIZES), one_row=True, speed=1000)

@@ -29,25 +29,32 @@ def ema_source(source: Any, rate: float | None) -> Any:
     """A corpus, an utterance or a Dataset as it is; an array of positions as a Dataset."""
     if (spans := spans_of(source)) is not None:
         return spans
-    if "position" in getattr(source, "data_vars", ()):
-        source = source["position"].transpose("time", "sensor", "axis")
-    values, coords = np.asarray(source), getattr(source, "coords", {})
+    whole = "position" in getattr(source, "data_vars", ())
+    position = source["position"] if whole else source
+    values, coords = np.asarray(position), getattr(position, "coords", {})
     if values.shape[2:] not in ((2,), (3,)) or not values.shape[1] or values.dtype.kind not in "fi":
         raise UsageError(
             "This takes a corpus, an utterance, an EMA Dataset, or positions as (frame, sensor, "
             f"axis); not {type(source).__name__} of {values.dtype} with the shape {values.shape}."
         )
-    time = np.asarray(coords["time"]) if "time" in coords else None
-    if rate is None and time is not None:
-        rate = rate_of(time)
-    if rate is None or not 0 < rate < math.inf:
+    if "time" in coords:
+        time = np.asarray(coords["time"])
+        rate = rate_of(time) if rate is None else rate
+        if not np.all(np.abs(np.diff(time) * rate - 1) < 0.25):
+            raise UsageError(
+                f"The frames do not come evenly at {rate:g} Hz. Keep lost ones in place, as NaN."
+            )
+        if whole and values.shape[2] == 3 and "sensor" in coords:
+            return source
+    elif rate is not None and 0 < rate < math.inf:
+        time = np.arange(len(values)) / rate
+    else:
         raise UsageError(f"Positions need their rate in Hz, not {rate}.")
     if values.shape[2] == 2:  # Midsagittal: forward and up.
         values = np.insert(values, 1, 0, axis=2)
     channels = numbered(list(range(1, values.shape[1] + 1)))
     if "sensor" in coords:
         channels = dict(zip(map(str, coords["sensor"].values), channels.values(), strict=True))
-    time = np.arange(len(values)) / rate if time is None else time
     return Sweep(values.astype(np.float64), rate, _AXES).to_dataset(channels, time)
 
 
@@ -92,7 +99,7 @@ def tracks_of(
     ema: xr.Dataset, sensors: Sequence[str], lowpass_hz: float | None
 ) -> tuple[Floats, Floats, float]:
     """The sensors' tracks as (frame, sensor, axis), their times, and their rate."""
-    channels = {name: i for i, name in enumerate(ema.variables["sensor"].values.tolist(), 1)}
+    channels = {name: i for i, name in enumerate(map(str, ema.variables["sensor"].values), 1)}
     time = ema.variables["time"].values
     sweep = Sweep(ema.variables["position"].values.astype(np.float64), rate_of(time), _AXES)
     sweep = sweep.only([channels.get(name, len(channels) + 1) for name in sensors])

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
 from corpuskit.signals.spectra import (
     BIN_HZ,
@@ -16,7 +18,7 @@ from corpuskit.signals.spectra import (
     decibels,
     hann,
     magnitudes,
-    mel_bank,
+    mel_power,
     window_means,
 )
 
@@ -70,15 +72,24 @@ def _shape_and_mel(magnitude: Array) -> tuple[Array, Array]:
     total, first, second = (magnitude @ _moments()).T.astype(np.float64)
     centroid = first / (total + _TINY)
     bandwidth = np.sqrt(np.maximum(second / (total + _TINY) - centroid**2, 0))
-    below = magnitude.cumsum(axis=1)
-    rolloff = BIN_HZ[(below >= _ROLLOFF * below[:, -1:]).argmax(axis=1)]
+    rolloff = _rolloff(magnitude, _ROLLOFF * total)
     chroma = power @ chroma_bank()
     chroma /= chroma.max(axis=1, keepdims=True) + _TINY
-    mel = decibels(power @ mel_bank(128))
+    mel = decibels(mel_power(power, 128))
     np.maximum(power, np.float32(1e-10), out=power)
     evenly = _moments()[:, 0] / len(BIN_HZ)
     flatness = np.exp(np.log(power) @ evenly) / (power @ evenly)
     return np.column_stack([centroid, bandwidth, rolloff, flatness, chroma]), mel
+
+
+def _rolloff(magnitude: Array, wanted: NDArray[np.float64]) -> NDArray[np.floating[Any]]:
+    """Where the running sum reaches ``wanted``: first the run of 16 bins, and then the bin."""
+    rows, runs = np.arange(len(magnitude)), magnitude[:, :-1].reshape(-1, 16, 16)
+    running = np.tri(16, dtype=np.float32).T
+    before = np.einsum("ijk->ij", runs) @ (running - np.eye(16, dtype=np.float32))
+    run = np.count_nonzero(before[:, 1:] < wanted[:, None], axis=1)
+    short = runs[rows, run] @ running < (wanted - before[rows, run])[:, None]
+    return np.asarray(BIN_HZ[16 * run + np.count_nonzero(short, axis=1)])
 
 
 @cache
@@ -88,12 +99,12 @@ def _moments() -> Array:
 
 def _crossing_rate(sound: Array) -> Array:
     negative = sound < -1e-10
-    return window_means(np.diff(negative, prepend=negative[0]), skip_first=True)
+    return window_means(np.concatenate([[False], negative[1:] != negative[:-1]]), skip_first=True)
 
 
 def log_mel(sound: Array, bands: int = len(LOG_MEL)) -> Array:
     """(frame, band) in dB."""
-    return np.concatenate([decibels(block**2 @ mel_bank(bands)) for block in magnitudes(sound)])
+    return np.concatenate([decibels(mel_power(block**2, bands)) for block in magnitudes(sound)])
 
 
 def lld(sound: Array) -> Array:

@@ -9,6 +9,7 @@ import scipy
 from numpy.typing import NDArray
 
 from corpuskit.signals.peaks import vertex
+from corpuskit.signals.windows import windows
 
 __all__ = ["HOP", "MARGIN", "RATE", "averaged", "periods"]
 
@@ -32,7 +33,7 @@ def periods(slope: Array) -> tuple[Array, Array]:
     """For the frame centred on each ``HOP``-th sample: its period, and the correlation there."""
     halved = np.zeros(len(slope) // 2 + _FFT + HOP // 2, np.float32)
     halved[_FFT // 2 :][: len(slope) // 2] = slope[::2]
-    frames = _windows(halved, _FFT)[::HOP]
+    frames = windows(halved, _FFT)[::HOP]
     own = np.empty((len(frames), _LONGEST + 1), np.float32)
     window, cosines = _transform()
     for start in range(0, len(frames), _BLOCK_FRAMES):
@@ -55,13 +56,6 @@ def periods(slope: Array) -> tuple[Array, Array]:
     return period.astype(np.float32), peaks[rows, first]
 
 
-def _windows(values: Array, size: int) -> Array:
-    """``sliding_window_view`` without its checks, which cost as much as filtering a second."""
-    return np.ndarray(
-        (len(values) - size + 1, size), values.dtype, values, strides=values.strides * 2
-    )
-
-
 @cache
 def _transform() -> tuple[Array, Array]:
     """A Hann window; and (bin, lag), from power to a correlation that is 1 if it is periodic."""
@@ -76,7 +70,7 @@ def averaged(slope: Array, period: Array, frames: Indices) -> Array:
     """With those frames averaged over five periods, which keeps the voice and weakens noise."""
     if not len(frames):
         return slope
-    blocks, starts = _windows(slope, HOP), frames * HOP - HOP // 2
+    blocks, starts = windows(slope, HOP), frames * HOP - HOP // 2
     total = blocks[starts]
     for count, weight in enumerate(_NEIGHBOURS, 1):
         shift = np.rint(count * period[frames]).astype(np.intp)

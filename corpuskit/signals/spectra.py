@@ -10,8 +10,9 @@ from functools import cache
 
 import numpy as np
 import scipy
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+
+from corpuskit.signals.windows import windows
 
 __all__ = [
     "BIN_HZ",
@@ -23,7 +24,7 @@ __all__ = [
     "decibels",
     "hann",
     "magnitudes",
-    "mel_bank",
+    "mel_power",
     "window_means",
 ]
 
@@ -37,7 +38,8 @@ _BLOCK_FRAMES = 1024
 
 def magnitudes(sound: Array, window: int = WINDOW, size: int = _FFT) -> Iterator[Array]:
     """(frame, bin), a block at a time. Frame ``i`` is centred on sample ``i * HOP``."""
-    frames = sliding_window_view(np.pad(sound, size // 2), size)[::HOP]
+    margin = np.zeros(size // 2, np.float32)
+    frames = windows(np.concatenate([margin, sound, margin]), size)[::HOP]
     taper = hann(window, size)
     for start in range(0, len(frames), _BLOCK_FRAMES):
         yield np.abs(scipy.fft.rfft(frames[start : start + _BLOCK_FRAMES] * taper))
@@ -55,7 +57,8 @@ def window_means(values: NDArray[np.generic], *, skip_first: bool = False) -> Ar
 
 def decibels(power: Array) -> Array:
     """No lower than -100."""
-    return 10 * np.log10(np.maximum(power, np.float32(1e-10)))
+    # The natural logarithm is three times as fast as log10.
+    return np.log(np.maximum(power, np.float32(1e-10))) * np.float32(10 / np.log(10))
 
 
 @cache
@@ -64,8 +67,23 @@ def hann(window: int, size: int) -> Array:
     return np.pad(np.hanning(window + 1)[:-1], (size - window) // 2).astype(np.float32)
 
 
+def mel_power(power: Array, bands: int) -> Array:
+    """(frame, band) from (frame, bin)."""
+    return np.concatenate([power[:, bins] @ part for bins, part in _mel_parts(bands)], axis=1)
+
+
 @cache
-def mel_bank(bands: int) -> Array:
+def _mel_parts(bands: int) -> list[tuple[slice, Array]]:
+    """The bank is mostly zeros, so each quarter of it is laid over its own bins alone."""
+    parts = []
+    for part in np.array_split(_mel_bank(bands), 4, axis=1):
+        used = np.flatnonzero(part.any(axis=1))
+        bins = slice(used[0], used[-1] + 1)
+        parts.append((bins, part[bins].copy()))
+    return parts
+
+
+def _mel_bank(bands: int) -> Array:
     """(bin, band): triangles of equal area on Slaney's scale, which is linear up to 1 kHz."""
     per_mel = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(RATE / 2000) / per_mel, bands + 2)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import filelock
@@ -15,9 +15,10 @@ from corpuskit.files import digest, replacing
 from corpuskit.parallel import in_threads, run_jobs, worker_count
 from corpuskit.progress import progress
 
-__all__ = ["cached_arrays"]
+__all__ = ["cached_arrays", "cached_jobs"]
 
 Array = NDArray[np.float32]
+Job = Callable[[], Array]
 
 _PACK_BYTES = 512 << 20
 _ARRAYS_PER_TASK = 16
@@ -25,19 +26,26 @@ _INDEX = np.dtype([("key", "S32"), ("start", "<i8"), ("stop", "<i8")])
 
 
 def cached_arrays(
-    folder: Path,
-    keys: Sequence[str],
-    compute: Callable[[int], Array],
-    *,
-    label: str,
-    workers: int | None = None,
-    processes: bool = False,
+    folder: Path, keys: Sequence[str], compute: Callable[[int], Array], *, label: str
 ) -> list[Array]:
     """A flat, read-only, memory-mapped array for each key.
 
-    ``compute(i)`` makes the array of ``keys[i]`` if the cache lacks it; it is called from threads,
-    or from ``processes``. A key must name everything that its array depends on.
+    ``compute(i)`` makes the array of ``keys[i]`` if the cache lacks it; it is called from threads.
+    A key must name everything that its array depends on.
     """
+    return cached_jobs(folder, keys, lambda i: partial(compute, i), label=label)
+
+
+def cached_jobs(
+    folder: Path,
+    keys: Sequence[str],
+    job: Callable[[int], Job],
+    *,
+    label: str,
+    workers: int | None = None,
+    worth_processes: Callable[[list[int]], bool] = lambda missing: False,
+) -> list[Array]:
+    """``cached_arrays``, in which ``job(i)`` gives a function that a worker process can be sent."""
     hashes = [digest(key).encode() for key in keys]
     known = _open_packs(folder, set(hashes))
     if len(known) < len(set(hashes)):
@@ -48,7 +56,9 @@ def cached_arrays(
                     draft.unlink()
                 known = _open_packs(folder, set(hashes))
                 missing = {hash: i for i, hash in enumerate(hashes) if hash not in known}
-                _write_packs(folder, _computed(missing, compute, label, workers, processes))
+                jobs = [(hash, job(i)) for hash, i in missing.items()]
+                processes = worth_processes(list(missing.values()))
+                _write_packs(folder, _computed(jobs, label, worker_count(workers), processes))
         except OSError as error:
             raise StoreError(
                 f"Cannot write the cache in {folder}: {str(error.strerror).lower()}. "
@@ -85,26 +95,22 @@ def _pack(path: Path, *version: int) -> tuple[Array, list[tuple[bytes, int, int]
 
 
 def _computed(
-    missing: dict[bytes, int],
-    compute: Callable[[int], Array],
-    label: str,
-    workers: int | None,
-    processes: bool,
+    jobs: list[tuple[bytes, Job]], label: str, workers: int, processes: bool
 ) -> Iterator[tuple[bytes, Array]]:
-    def task(part: list[tuple[bytes, int]]) -> list[tuple[bytes, Array]]:
-        return [(key, np.ascontiguousarray(compute(i), "<f4")) for key, i in part]
-
-    items, count = list(missing.items()), worker_count(workers)
-    size = max(1, min(_ARRAYS_PER_TASK, len(items) // count))
-    parts = [items[start : start + size] for start in range(0, len(items), size)]
+    size = max(1, min(_ARRAYS_PER_TASK, len(jobs) // workers))
+    parts = [jobs[start : start + size] for start in range(0, len(jobs), size)]
     if processes:
-        results: Iterator[list[tuple[bytes, Array]]] = run_jobs(task, parts, workers=count)
+        results: Iterator[list[tuple[bytes, Array]]] = run_jobs(_task, parts, workers=workers)
     else:
-        results = in_threads(task, parts, threads=count, ahead=2 * count)
-    with progress(label, len(items)) as advance:
+        results = in_threads(_task, parts, threads=workers, ahead=2 * workers)
+    with progress(label, len(jobs)) as advance:
         for arrays in results:
             yield from arrays
             advance(len(arrays))
+
+
+def _task(part: list[tuple[bytes, Job]]) -> list[tuple[bytes, Array]]:
+    return [(key, np.ascontiguousarray(job(), "<f4")) for key, job in part]
 
 
 def _write_packs(folder: Path, arrays: Iterator[tuple[bytes, Array]]) -> None:
