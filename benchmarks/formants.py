@@ -57,9 +57,8 @@ def speed(corpus: corpuskit.Corpus, folder: Path, *, commands: bool) -> None:
     if not commands:
         values = [table.dropna(subset="f0")[COLUMNS[1:]].to_numpy() for table in (expected, found)]
         assert (np.isnan(values[0]) == np.isnan(values[1])).all()
-        print(
-            f"  {len(expected):,} frames, apart by {np.nanmax(abs(values[0] - values[1])):.1g} Hz at most"
-        )
+        apart = np.nanmax(abs(values[0] - values[1]))
+        print(f"  {len(expected):,} frames, apart by {apart:.1g} Hz at most")
 
 
 def synthetic() -> None:

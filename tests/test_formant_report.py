@@ -157,6 +157,14 @@ def test_one_speaker_is_described_but_not_tested(tmp_path):
     assert not list(tmp_path.glob("out/vowels*")), "the earlier report's files are gone"
 
 
+def test_each_corpus_takes_the_vowels_that_it_has(tmp_path):
+    corpora = [write_corpus(tmp_path / one, [{"id": "a", "vowels": one}]) for one in ("ia", "eo")]
+    found = corpuskit.compare_formants(corpora, vowels=["i", "o"], voice=False)
+    assert found.vowels[["corpus", "vowel"]].to_numpy().tolist() == [["ia", "i"], ["eo", "o"]]
+    with pytest.raises(UnknownNameError, match="'y'"):
+        corpuskit.compare_formants(corpora, vowels=["i", "y"])
+
+
 def test_a_users_file_is_not_replaced_and_the_work_not_started(tmp_path):
     corpus = write_corpus(tmp_path / "one", acted("A"), labelled=False)
     (tmp_path / "vowels.csv").write_text("mine")

@@ -28,7 +28,7 @@ _LIMITS = {
     "count": (1, 9, ""),
     "window": (0.005, 0.5, " s"),
     "step": (0.001, 1, " s"),
-    "preemphasis": (0, 20_000, " Hz"),
+    "preemphasis": (1, 20_000, " Hz"),
     "pitch_floor": (20, 1000, " Hz"),
     "pitch_ceiling": (50, 3000, " Hz"),
     "portion": (0, 1, ""),
@@ -168,7 +168,7 @@ def voice_quality(
     """Jitter and shimmer, as fractions, and the harmonics-to-noise ratio in dB.
 
     per: "vowel" gives them for each labelled vowel.
-    harmonicity: by cross-correlation, or by autocorrelation, which is four to ten times as fast.
+    harmonicity: by cross-correlation, or by autocorrelation, which is several times as fast.
     """
     if per not in ("vowel", "utterance"):
         raise UnknownNameError("kind of row", per, ["vowel", "utterance"])

@@ -86,7 +86,7 @@ def _batches(
     usable = [i for i, one in enumerate(status) if one == "usable"]
     identities = spans.identities(measure.stream) if usable else []
     keys = {i: digest(identities[i], repr(chosen[i])) for i in usable}
-    kind = f"{measure.name}-{digest(repr((measure.revision, measure.one_row, shared)))[:12]}"
+    kind = f"{measure.name}-{digest(repr((measure.revision, measure.values, shared)))[:12]}"
     folder = spans.corpus.cache / "measures" / kind
     # A loop over utterances would fill the cache with files that cost more to find than to make.
     cached = len(status) > 1

@@ -70,8 +70,10 @@ def vowel_space_area(
     keys = _speaker_columns(table) if by is None else [by] if isinstance(by, str) else list(by)
     keys = list(dict.fromkeys([*_speaker_columns(table), *keys])) if "speaker" in keys else keys
     _need(table, ["f1", "f2", *keys, *["vowel"] * bool(vowels)])
-    if "per" in table and (kinds := set(table["per"])) not in (set(), {"frame"}, {"vowel"}):
-        raise UsageError(f"An area is of frames or of vowels, not of {' and '.join(kinds)} rows.")
+    kinds = set(table.get("per", ()))
+    if len(kinds) > 1 or ("utterance" in kinds and "vowel" not in table):
+        given = " and ".join(sorted(kinds))
+        raise UsageError(f"An area is of frames or of vowels, not of rows by {given}.")
     plane = [f"f{k}_{normalised}" if normalised else f"f{k}" for k in (1, 2)]
     if normalised and plane[0] not in table:
         table = normalise_formants(table, method=normalised)

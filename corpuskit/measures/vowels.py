@@ -59,20 +59,28 @@ def _tiers(spans: Spans) -> list[str]:
     return list(spans.corpus.tiers["tier"].unique())
 
 
-def _vowels(spans: Spans, tier: str, wanted: Sequence[str] | None) -> pd.DataFrame:
-    """Of the whole corpus, so that what counts as a vowel does not depend on a selection."""
+def labels_in(spans: Spans, tier: str | None) -> set[str]:
+    """Those by which vowels can be asked for."""
+    names = _names(spans, tier)
+    return {*names, *filter(None, names.values())}
+
+
+def _names(spans: Spans, tier: str | None) -> dict[str, str | None]:
+    """By label, its vowel. Of the whole corpus, so that this does not depend on a selection."""
     rows = spans.corpus.tiers
-    rows = rows[rows["tier"] == tier]
-    counts = rows["label"].value_counts()
+    counts = rows.loc[rows["tier"] == tier, "label"].value_counts()
     # Its vowels are a third of all phones. Other alphabets have a stray "AO" at most.
-    arpabet = counts[[bool(_ARPABET.fullmatch(one)) for one in counts.index]].sum() > len(rows) / 10
-    names = {label: _vowel(label, arpabet) for label in counts.index}
+    arpabet = sum(n for label, n in counts.items() if _ARPABET.fullmatch(label)) > counts.sum() / 10
+    return {label: _vowel(label, arpabet) for label in counts.index}
+
+
+def _vowels(spans: Spans, tier: str, wanted: Sequence[str] | None) -> pd.DataFrame:
+    rows, names = spans.corpus.tiers, _names(spans, tier)
+    rows = rows[rows["tier"] == tier]
     if wanted is not None:
-        known = {*names, *filter(None, names.values())}
+        known = sorted(labels_in(spans, tier))
         if unknown := [one for one in wanted if one not in known]:
-            raise UnknownNameError(
-                f"label in the tier {tier} that reads", unknown[0], sorted(known)
-            )
+            raise UnknownNameError(f"label in the tier {tier} that reads", unknown[0], known)
         names = {k: name or k for k, name in names.items() if k in wanted or name in wanted}
     rows = rows.assign(vowel=rows["label"].map(names).astype("str")).dropna(subset="vowel")
     language = spans.corpus.utterances["language"].str.lower().str.replace("[-_].*", "", regex=True)

@@ -28,7 +28,7 @@ def confounds(utterances: pd.DataFrame) -> Iterator[str]:
             "language, or as well the speakers, sentences, acting, room or microphone. Only a "
             "corpus that has both languages can separate them."
         )
-    if unsure := pairs.get("perhaps language and corpus"):
+    if unsure := pairs.get("corpus and perhaps language"):
         yield (
             "Language and corpus cannot be told apart, as a language is not recorded: what sets "
             f"{joined(unsure, 3)} may be either."
@@ -63,7 +63,7 @@ def _of_corpus(one: Tokens) -> Iterator[str]:
         yield f"{'; '.join(missing)}."
     if count := table["peak_normalised"].sum():
         yield f"intensity is not compared in {counted(count, 'peak-normalised file')}."
-    if count := (table["ceiling_by"] == "pitch").sum():
+    if count := (table["ceiling_by"].eq("pitch") & table["missing"].isna()).sum():
         yield f"sex is unknown in {counted(count, 'utterance')}, so pitch set the ceiling."
     if count := table["speaker"].isna().sum():
         yield f"the speaker is unknown in {counted(count, 'utterance')}: no effect rests on those."

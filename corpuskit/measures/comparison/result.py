@@ -62,7 +62,7 @@ class FormantComparison:
         return Path(out) / PAGE
 
     def findings(self) -> Iterator[str]:
-        """For each group and kind of token, the effects on formants that pass the correction."""
+        """The effects and differences in formants that pass the correction, as sentences."""
         tested = self.effects[self.effects["measure"].isin(FORMANTS)].dropna(subset="p_holm")
         for (group, token), rows in tested.groupby(["group", "token"]):
             equal, plain = (_clear(rows[rows["adjusted_for_f0"] == one]) for one in (True, False))
@@ -70,6 +70,9 @@ class FormantComparison:
                 f"{group}, {token}s against {self.reference}. At equal f0: {equal}. "
                 f"Without regard to f0: {plain}."
             )
+        tested = self.differences.query("adjusted_for_f0 and of == 'level'").dropna(subset="p_holm")
+        for (group, other, token), rows in tested.groupby(["group", "other", "token"]):
+            yield f"{group} against {other}, {token}s at equal f0 and sex: {_clear(rows)}."
 
     def __repr__(self) -> str:
         made = [f"{name} is SYNTHETIC." for name in self.synthetic]
@@ -82,4 +85,4 @@ def _clear(effects: pd.DataFrame) -> str:
         + joined(f"{row.emotion} ({fixed(row.estimate, 0, '+')}%)" for row in rows.itertuples())
         for measure, rows in effects[effects["p_holm"] < 0.05].groupby("measure")
     ]
-    return "; ".join(parts) or "no clear change"
+    return "; ".join(parts) or "nothing clear"

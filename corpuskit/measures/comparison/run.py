@@ -16,7 +16,7 @@ from corpuskit.measures.acoustics import formants
 from corpuskit.measures.comparison import statistics
 from corpuskit.measures.comparison.cautions import cautions, confounds
 from corpuskit.measures.comparison.result import FormantComparison, report_folder
-from corpuskit.measures.comparison.tokens import Tokens, keyed, tokens_of
+from corpuskit.measures.comparison.tokens import Tokens, keyed, tokens_of, vowel_labels
 from corpuskit.measures.registry import settings_of
 from corpuskit.measures.tables import missing_in
 from corpuskit.measures.vowel_space import corner_vowels, normalise_formants, vowel_space_area
@@ -44,7 +44,7 @@ def compare_formants(
     if unknown := [name for name in settings if name not in known]:
         raise UnknownNameError("setting", unknown[0], known)
     opened = _opened([corpora] if isinstance(corpora, Corpus | str | PathLike) else corpora)
-    reference = _checked(list(opened.values()), reference, settings.get("tier"))
+    reference = _checked(list(opened.values()), reference, settings)
     if out is not None:
         report_folder(Path(out)).check()
     measured = [
@@ -55,12 +55,12 @@ def compare_formants(
     if utterances["f1"].isna().all():
         causes = "; ".join(text for one in measured for text in missing_in(one.utterances)[:-1])
         raise UsageError(f"There is no voiced speech to compare: {causes}.")
-    kinds, vowels = {"utterance": keyed(utterances, "text")}, None
+    kinds, vowels = {"utterance": keyed(utterances)}, None
     if labelled := [one.vowels for one in measured if one.vowels is not None]:
         vowels = pd.concat(labelled, ignore_index=True)
         if vowels["f1"].notna().any():
-            kinds["vowel"] = keyed(vowels, "vowel")
-    frames = pd.concat([keyed(normalise_formants(one.frames), "text") for one in measured])
+            kinds["vowel"] = keyed(vowels)
+    frames = pd.concat([keyed(normalise_formants(one.frames)) for one in measured])
     reference = reference or statistics.reference_of(kinds["utterance"])
     comparison = FormantComparison(
         utterances,
@@ -96,11 +96,14 @@ def _opened(corpora: Sequence[Named]) -> dict[str, Corpus]:
     return opened
 
 
-def _checked(corpora: list[Corpus], reference: str | None, tier: str | None) -> str | None:
+def _checked(corpora: list[Corpus], reference: str | None, settings: dict[str, Any]) -> str | None:
     """Before the long work. Gives the reference's category."""
     tiers = {name for corpus in corpora for name in corpus.tiers["tier"].unique()}
-    if tier is not None and tier not in tiers:
+    if (tier := settings.get("tier")) is not None and tier not in tiers:
         raise UnknownNameError("tier", tier, sorted(tiers))
+    spelled = {label for corpus in corpora for label in vowel_labels(corpus, tier)}
+    if unknown := [one for one in settings.get("vowels") or () if one not in spelled]:
+        raise UnknownNameError("vowel label", unknown[0], sorted(spelled))
     if reference is None:
         return None
     labels = pd.concat(corpus.utterances[["emotion", "category"]] for corpus in corpora).dropna()
@@ -115,5 +118,5 @@ def _areas(measured: Sequence[Tokens], frames: pd.DataFrame) -> Iterator[pd.Data
     yield vowel_space_area(frames, by=["group", "emotion", "speaker"]).assign(token="frame")
     for one in measured:
         if one.vowels is not None and len(corner_vowels(one.vowels["vowel"])) == 3:
-            tokens = keyed(one.vowels, "vowel").assign(vowel=one.vowels["vowel"])
+            tokens = keyed(one.vowels).assign(vowel=one.vowels["vowel"])
             yield vowel_space_area(tokens, by=["group", "speaker"]).assign(token="vowel")

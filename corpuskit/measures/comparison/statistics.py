@@ -93,7 +93,7 @@ def models_of(
 def differ_in(one: pd.Series, other: pd.Series) -> str:
     """What a difference between two groups could be due to."""
     if UNKNOWN in (one["language"], other["language"]):
-        return "perhaps language" + " and corpus" * bool(one["corpus"] != other["corpus"])
+        return "corpus and " * bool(one["corpus"] != other["corpus"]) + "perhaps language"
     return " and ".join(name for name in ("language", "corpus") if one[name] != other[name])
 
 

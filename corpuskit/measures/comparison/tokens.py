@@ -13,7 +13,7 @@ from corpuskit.measures.acoustics import formants, intensity, voice_quality
 from corpuskit.measures.comparison.model import UNLABELLED
 from corpuskit.measures.sources import spans_of
 from corpuskit.measures.vowel_space import normalise_formants
-from corpuskit.measures.vowels import vowel_tier
+from corpuskit.measures.vowels import labels_in, vowel_tier
 
 UNKNOWN = "unknown"
 
@@ -40,8 +40,11 @@ def tokens_of(
 
     shared = only(*(key for key in settings if key not in _OF_VOWELS))
     vowels = None
-    if _has_vowels(corpus, settings.get("tier")):
-        vowels = formants(corpus, per="vowel", **shared | only(*_OF_VOWELS))
+    # Corpora spell their vowels in their own ways, so each takes those of the list that it has.
+    labels, asked = vowel_labels(corpus, settings.get("tier")), settings.get("vowels")
+    if own := [one for one in asked or labels if one in labels]:
+        chosen = shared | only("tier", "portion")
+        vowels = formants(corpus, per="vowel", vowels=own if asked else None, **chosen)
         vowels = normalise_formants(vowels.assign(corpus=name))
     frames = formants(corpus, **shared).assign(corpus=name)
     utterances = formants(corpus, per="utterance", **shared).assign(corpus=name)
@@ -58,9 +61,12 @@ def tokens_of(
     return Tokens(name, corpus, frames, utterances, vowels)
 
 
-def keyed(table: pd.DataFrame, item: str) -> pd.DataFrame:
+def keyed(table: pd.DataFrame) -> pd.DataFrame:
     """The measurements, under the names by which the model and the figures group them."""
     language = table["language"].astype("str")
+    # Sentence 01 and syllable 01 are not one text.
+    text = table["text"].astype("str") + " " + table["material"].astype("str").fillna("")
+    said = table["vowel"] if table["per"].eq("vowel").all() else text.fillna(table["material"])
     kept = table.filter(
         regex=f"^(f[0-3](_lobanov)?|high_pitched|sounding_db|{'|'.join(_OF_VOICE)})$"
     )
@@ -72,13 +78,14 @@ def keyed(table: pd.DataFrame, item: str) -> pd.DataFrame:
         "speaker": table["speaker"],
         "voice": table["corpus"] + "/" + table["speaker"].astype("str"),
         "sex": table["sex"].astype("str"),
-        "item": table[item].astype("str"),
+        "item": said.astype("str"),
     }
     kept.attrs = {}
     return kept.assign(**keys).dropna(subset="f1")
 
 
-def _has_vowels(corpus: Corpus, tier: str | None) -> bool:
+def vowel_labels(corpus: Corpus, tier: str | None) -> set[str]:
+    """Empty if it lacks the tier that is named, or else a tier of phones."""
     spans = spans_of(corpus)
     assert spans is not None
-    return bool((corpus.tiers["tier"] == (tier or vowel_tier(spans))).any())
+    return labels_in(spans, tier or vowel_tier(spans))
