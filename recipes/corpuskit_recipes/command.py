@@ -181,7 +181,7 @@ def _show_runs(table: "pd.DataFrame") -> None:
     shown = table.astype(dict.fromkeys(scores, float)).drop(columns="shares_speakers")
     for name in scores:
         style = "{:.1%}" if name[:2] in ("ua", "wa") else "{:.3f}"
-        shown[name] = shown[name].map(style.format, na_action="ignore").fillna("")
+        shown[name] = shown[name].map(style.format).where(shown[name].notna(), "")
     shown.loc[table["shares_speakers"].ne(False), "split"] += "*"
     columns([["run", *shown.columns], *shown.itertuples()])
     if table["shares_speakers"].ne(False).any():

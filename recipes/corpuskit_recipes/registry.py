@@ -26,6 +26,6 @@ def package_of(name: str) -> str:
 
 
 def recipe_type(name: str) -> type[Recipe[Any, Any, Any]]:
-    kind: type[Recipe[Any, Any, Any]]
-    kind = getattr(import_module(f"{package_of(name)}.recipe"), RECIPES[name])
+    module = import_module(f"{package_of(name)}.recipe")
+    kind: type[Recipe[Any, Any, Any]] = getattr(module, RECIPES[name])
     return kind

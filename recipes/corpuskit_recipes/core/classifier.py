@@ -19,7 +19,7 @@ from corpuskit_recipes.core.loop import train_network
 from corpuskit_recipes.core.recipe import Job
 from corpuskit_recipes.core.scores import class_weights, validation_scores
 
-_FRAMES_AT_ONCE = 4096
+_FRAMES_AT_ONCE, _CLIPS_AT_ONCE = 4096, 256
 _MOST_CLIPS_MEASURED = 2000
 
 
@@ -64,7 +64,7 @@ def each_output(
     """Each place in ``rows`` with its output, in any order. Clips of one length go together."""
     lengths = pd.Series([len(arrays[row]) or 1 for row in rows])
     for length, places in lengths.groupby(lengths).indices.items():
-        size = max(1, _FRAMES_AT_ONCE // length)
+        size = max(1, min(_FRAMES_AT_ONCE // length, _CLIPS_AT_ONCE))
         for some in np.split(places, range(size, len(places), size)):
             batch = torch.from_numpy(np.stack([_with_a_frame(arrays[row]) for row in rows[some]]))
             with torch.no_grad():

@@ -20,7 +20,7 @@ class Schedule(Settings):
     batch: PositiveInt
     learning_rate: float = Field(gt=0)
     optimizer: Literal["adam", "adamw", "sgd"] = "adam"
-    momentum: float = Field(0.9, ge=0, lt=1)
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     weight_decay: NonNegativeFloat = 0.0
     decay: Literal["none", "step", "cosine"] = "none"
     step_epochs: PositiveInt = 50
@@ -32,7 +32,7 @@ class Schedule(Settings):
 
 
 class Config(Settings):
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     split: str = "speaker"
     """"speaker", "text", "random", "official", or the name of a split stored in the corpus."""
     folds: NonNegativeInt = 0

@@ -41,7 +41,8 @@ class Hardware:
             return self.precision == "bfloat16"
         if self.device.type == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
-        return self.device.type == "cpu" and not training and torch.cpu._is_avx512_bf16_supported()
+        native: bool = torch.cpu._is_avx512_bf16_supported()
+        return self.device.type == "cpu" and native and not training
 
     def autocast(self, *, training: bool = True) -> torch.autocast:
         enabled = self.mixed(training=training)

@@ -25,6 +25,9 @@ Grids = Mapping[str, Mapping[str, Sequence[Any]]]
 MEMBERS = ("perceptron", "forest", "boosting", "logistic")
 """Slowest first, so that the cores finish together."""
 
+# More trees make a forest steadier, and do not change which settings suit it.
+_TREES_IN_SEARCH = 150
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -54,7 +57,10 @@ def searched(
         points = [point | ({"n_estimators": size} if size else {}) for size in sizes]
         if len(ParameterGrid(grids[name])) == 1 or not len(validation.labels):
             return [(0.0, points[-1])]
-        member = _fitted(name, points[-1], train, seed)
+        largest = points[-1]
+        if name == "forest" and len(sizes) == 1:
+            largest = largest | {"n_estimators": min(sizes[0], _TREES_IN_SEARCH)}
+        member = _fitted(name, largest, train, seed)
         said = (probabilities(member, validation.features, size) for size in sizes)
         return [(_loss(one, validation), at) for one, at in zip(said, points, strict=True)]
 
@@ -73,7 +79,7 @@ def probabilities(member: Any, features: Floats, trees: int = 0) -> Floats:
     """Of its first ``trees``, if that is given."""
     if isinstance(member, lightgbm.Booster):
         return np.asarray(member.predict(features, num_iteration=trees))
-    parts = member.estimators_[:trees] if trees else [member]
+    parts = getattr(member, "estimators_", [member])[: trees or None]
     return np.asarray(sum(one.predict_proba(features) for one in parts) / len(parts))
 
 
@@ -89,12 +95,13 @@ def _fitted(name: str, point: dict[str, Any], sample: Sample, seed: int) -> Any:
     ):
         if name == "boosting":
             return _boosted(point, sample, seed)
-        kind = {
-            "logistic": lambda **point: LogisticRegression(max_iter=500, **point),
-            "forest": RandomForestClassifier,
-            "perceptron": MLPClassifier,
+        kind, more = {
+            "logistic": (LogisticRegression, {"max_iter": 500}),
+            "forest": (RandomForestClassifier, {"n_jobs": -1}),
+            "perceptron": (MLPClassifier, {}),
         }[name]
-        return kind(random_state=seed, **point).fit(sample.features, sample.labels, sample.weights)
+        member = kind(random_state=seed, **point, **more)
+        return member.fit(sample.features, sample.labels, sample.weights)
 
 
 def _boosted(point: dict[str, Any], sample: Sample, seed: int) -> lightgbm.Booster:

@@ -6,10 +6,13 @@ from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
-from torch import nn
+import torch
+from torch import Tensor, nn
 from torch.nn.utils import parametrize
 
 from corpuskit_recipes.core.hardware import Hardware
+
+_ONEDNN = torch.ops.mkldnn
 
 
 def tuned(model: Any, hardware: Hardware, on_units: Callable[..., None]) -> Any:
@@ -35,7 +38,30 @@ def tuned(model: Any, hardware: Hardware, on_units: Callable[..., None]) -> Any:
         for module in model.modules():
             if isinstance(module, nn.Linear | nn.Conv1d) and not (first and module is first.conv):
                 module.bfloat16()
+        if hardware.device.type == "cpu" and _ONEDNN._is_mkldnn_bf16_supported():
+            _pack_linears(model)
     for name, module in model.named_modules():
         if name.endswith((".fc2", ".output_dense")):
             module.register_forward_pre_hook(on_units)
     return model
+
+
+class _Packed(nn.Module):
+    """A linear layer in oneDNN's own layout, which ``nn.Linear`` makes again for every clip."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias = linear.weight, linear.bias  # WavLM's attention reads these.
+        self.packed = _ONEDNN._reorder_linear_weight(linear.weight, 128)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        product: Tensor = _ONEDNN._linear_pointwise(
+            frames.bfloat16(), self.packed, self.bias, "none", [], ""
+        )
+        return product
+
+
+def _pack_linears(model: nn.Module) -> None:
+    for name, module in list(model.named_modules()):
+        if isinstance(module, nn.Linear):
+            model.set_submodule(name, _Packed(module))

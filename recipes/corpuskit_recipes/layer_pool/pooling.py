@@ -22,7 +22,8 @@ def pooled(
     Those units are four times as many, cost nothing more, and are the better features.
     """
     compute = partial(_vector, encoder, view, draw)
-    return encoder.derived(examples, "audio", f"pooled {_REVISION} {view} {draw}", compute)
+    vectors = encoder.derived(examples, "audio", f"pooled {_REVISION} {view} {draw}", compute)
+    return [vector[None] for vector in vectors]
 
 
 def _vector(encoder: Encoder, view: View | None, draw: int, sound: Array) -> Array:

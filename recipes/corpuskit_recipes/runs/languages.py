@@ -17,8 +17,9 @@ def languages_of(protocol: Protocol) -> dict[str, list[Parts]]:
     spoken = protocol.examples.table["language"].fillna("").to_numpy()
     found = {}
     for language in sorted(set(spoken) - {""}):
+        own = spoken == language
         folds = [
-            Parts(*(rows[spoken[rows] == language] for rows in (f.train, f.validation)), f.test)
+            Parts(f.train[own[f.train]], f.validation[own[f.validation]], f.test)
             for f in protocol.folds
         ]
         if all(len(set(protocol.labels[f.train])) > 1 and len(f.validation) for f in folds):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from os import PathLike
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from corpuskit_recipes.core.config import Config
 from corpuskit_recipes.core.examples import Examples, Rows
 from corpuskit_recipes.runs.classes import label_column, labels_of, shared_classes
 
-FoldsFile = str | PathLike[str] | pd.DataFrame
+FoldsFile: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 _WAYS = ("speaker", "text", "random", "official")
 _FOLDS_OF_SEVERAL = 5
@@ -87,6 +88,7 @@ def protocol_of(
         "without a class": int(every.isna().sum()),
     } | {f"of the class {k}": n for k, n in every.value_counts().items() if k not in classes}
     examples = Examples(kept)
+    shares: bool | None
     if tested:
         by, shares = "corpus", _share_speakers(kept[:count], kept[count:])
         first = _folds(kept[:count], [_with_validation(one, config) for one in kept[:count]])[0]

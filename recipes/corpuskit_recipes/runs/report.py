@@ -90,7 +90,7 @@ def _curves(history: pd.DataFrame) -> Figure:
                 continue
             folds = rows.pivot(index="epoch", columns="fold", values=column)
             style = {"linewidth": 1, "alpha": 0.6 if folds.shape[1] > 1 else 1, "markersize": 2}
-            first, *_ = ax.plot(folds, "o-", color=colour, **style)  # type: ignore[arg-type]
+            first, *_ = ax.plot(folds, "o-", color=colour, **style)
             first.set_label("training" if column == "loss" else "validation")
             ax.set_xlabel("epoch")
             ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

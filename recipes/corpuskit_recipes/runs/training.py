@@ -165,7 +165,7 @@ def _conclude(trainer: Trainer, tested: list[Tested], sections: list[Section]) -
         folder.write_bytes(out / folder.HISTORY, csv_bytes(history))
     with styled():
         sections += trainer.recipe.sections(protocol.examples, tested)
-        metrics = evaluate(predictions, protocol.classes) | {
+        metrics: dict[str, Any] = evaluate(predictions, protocol.classes) | {
             "classes": protocol.classes,
             "shares_speakers": protocol.shares_speakers,
             "more": {key: float(v) for one in sections for key, v in one.metrics.items()},

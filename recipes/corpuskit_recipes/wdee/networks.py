@@ -100,7 +100,7 @@ class ResNet(nn.Module):
         places = (starts.long()[:, None] + torch.arange(self.window, device=device)) % length
         maps = self.stem(frames[:, places].flatten(0, 1).mT).mT.unflatten(2, (_STEM_ROWS, -1))
         logits: Tensor = self.layers(maps.permute(0, 3, 2, 1))
-        return logits.unflatten(0, (len(frames), -1)).mean(1)  # type: ignore[no-any-return,no-untyped-call]
+        return logits.view(len(frames), len(starts), -1).mean(1)
 
 
 class Lstm(nn.Module):
@@ -133,7 +133,9 @@ class Pipeline(nn.Module):
 
     def embed(self, frames: Tensor) -> Tensor:
         frames = self.standardise(frames)
-        return frames if self.extractor is None else self.extractor(frames)
+        if self.extractor is not None:
+            frames = self.extractor(frames)
+        return frames
 
     def forward(self, frames: Tensor) -> Tensor:
         logits: Tensor = self.classifier(self.rescale(self.embed(frames)))

@@ -70,7 +70,9 @@ class Wdee(Recipe[WdeeConfig, list[Array], Trained]):
             inputs = embeddings(model, inputs, job)
         model.rescale.fit(inputs, job.train)
         classifier = nn.Sequential(model.rescale, model.classifier)
-        train_classifier(classifier, inputs, config.crop_frames, config.classifier, job, config.network)
+        train_classifier(
+            classifier, inputs, config.crop_frames, config.classifier, job, config.network
+        )
         if not (several and config.embed):
             return Trained(model.eval())
         from sklearn.linear_model import LogisticRegression
