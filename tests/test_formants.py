@@ -38,7 +38,8 @@ def assert_praats(table, samples, rate, *settings):
     "settings",
     [(0.01, 5, 5000, 0.025, 50), (0.00625, 4.5, 5321, 0.031, 80), (0.01, 7, 8000, 0.02, 50)],
 )
-def test_formants_are_praats(speech, settings, cut):
+def test_formants_are_praats(speech, settings, cut, monkeypatch):
+    monkeypatch.setattr("corpuskit.signals.praat._FRAMES_AT_ONCE", 60)
     named = dict(zip(["step", "count", "ceiling", "window", "preemphasis"], settings, strict=True))
     assert_praats(corpuskit.formants(speech[cut:], RATE, **named), speech[cut:], RATE, *settings)
 

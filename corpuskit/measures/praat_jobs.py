@@ -128,9 +128,7 @@ def _framed(
     return Measure(name, "audio", compute, values, one_row=True, columns=columns, speed=speed)
 
 
-_TRACKS = [f"{letter}{k + 1}" for letter in "fb" for k in range(praat.FORMANTS)]
-
-FORMANTS = _framed("formants", _formants, ["f0", *_TRACKS], 90, ["ceiling", "count"])
+FORMANTS = _framed("formants", _formants, ["f0", *praat.TRACKS], 90, ["ceiling", "count"])
 PITCH = _framed("pitch", _pitch, ["f0"], 300)
 INTENSITY = _framed("intensity", _intensity, ["intensity_db"], 2000)
 MISFIT = Measure("ceilings", "audio", _misfit, _MISFIT, speed=20)

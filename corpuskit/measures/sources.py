@@ -115,6 +115,6 @@ def signal_of(source: Any, rate: float | None, stream: str) -> Any:
         rate = round((len(time) - 1) / float(time[-1] - time[0]), 6)
     rate = getattr(source, "attrs", {}).get("rate") if rate is None else rate
     if not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
-        raise UsageError(f"A signal needs its rate in Hz as the second argument, not {rate}.")
+        raise UsageError(f"A signal needs its rate in Hz, as in rate=16_000, not {rate}.")
     floats = to_float(samples) if samples.dtype.kind == "i" else samples
     return Signal(floats, float(rate), float(time[0]) if len(time) else 0.0)

@@ -16,7 +16,7 @@ from parselmouth.praat import call
 
 Floats = NDArray[np.float64]
 
-FORMANTS = 4
+TRACKS = ("f1", "f2", "f3", "f4", "b1", "b2", "b3", "b4")
 JITTER = {"jitter_local": "local", "jitter_rap": "rap", "jitter_ppq5": "ppq5"}
 SHIMMER = {
     "shimmer_local": "local",
@@ -30,6 +30,7 @@ SHIMMER = {
 _PERIODS = (0.0001, 0.02, 1.3)
 _AMPLITUDE_FACTOR = 1.6
 _RESAMPLING_DEPTH = 50
+_FRAMES_AT_ONCE = 2000
 _SILENT_DB = -200
 _LOWEST_RATE = 2000
 
@@ -60,7 +61,7 @@ def formant_tracks(
 ) -> dict[str, Floats]:
     """The voiced frames of "To Formant (burg)": time, f0, f1 to f4, and b1 to b4.
 
-    Praat would spend a sixth to a third of its time on frames without voicing. So its resampled
+    Praat would spend much of its time on frames without voicing. So its resampled
     sound is cut where it would cut it, and it is given the voiced windows alone, end to end.
     """
     if 2 * ceiling != sound.sampling_frequency:
@@ -70,19 +71,20 @@ def formant_tracks(
     times = sound.x1 + 0.5 * (duration - period - (frames - 1) * step) + np.arange(frames) * step
     f0 = pitch_at(pitch, times)
     times, f0 = times[f0 > 0], f0[f0 > 0]
-    tracks = {"time": times, "f0": f0}
-    if not len(times):
-        return tracks
     half = math.floor(window / period) + 2  # Pre-emphasis needs a sample before the window.
     after = np.floor((times - sound.x1) / period + 1).astype(int)
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(sound.values[0], half), 2 * half)
-    packed = parselmouth.Sound(windows[after].ravel(), 2 * ceiling)
-    found = packed.to_formant_burg(2 * half * period, count, ceiling, window, preemphasis)
-    centres = found.xs().tolist()
-    for letter, value in (("f", found.get_value_at_time), ("b", found.get_bandwidth_at_time)):
-        for k in range(1, FORMANTS + 1):
-            tracks[f"{letter}{k}"] = np.array([value(k, time) for time in centres])
-    return tracks
+    values: dict[str, list[float]] = {name: [] for name in TRACKS}
+    for first in range(0, len(after), _FRAMES_AT_ONCE):
+        chosen = windows[after[first : first + _FRAMES_AT_ONCE]]
+        packed = parselmouth.Sound(chosen.ravel(), 2 * ceiling)
+        found = packed.to_formant_burg(2 * half * period, count, ceiling, window, preemphasis)
+        centres = found.xs().tolist()
+        for name, track in values.items():
+            value = found.get_value_at_time if name[0] == "f" else found.get_bandwidth_at_time
+            number = int(name[1])
+            track += [value(number, time) for time in centres]
+    return {"time": times, "f0": f0} | {name: np.array(one, float) for name, one in values.items()}
 
 
 def intensity_track(
