@@ -22,7 +22,7 @@ from corpuskit.progress import progress
 Settings = Mapping[str, Any]
 Each = Callable[[Spans], Mapping[str, Sequence[Any]]]
 
-_WORTH_PROCESSES_S = 1.0
+_WORTH_A_FILE_S, _WORTH_PROCESSES_S = 0.2, 1.0
 _JOB_S = (0.05, 5.0)
 
 
@@ -88,15 +88,15 @@ def _batches(
     keys = {i: digest(identities[i], repr(chosen[i])) for i in usable}
     kind = f"{measure.name}-{digest(repr((measure.revision, measure.values, shared)))[:12]}"
     folder = spans.corpus.cache / "measures" / kind
-    # A loop over utterances would fill the cache with files that cost more to find than to make.
-    cached = len(status) > 1
+    # A loop over short utterances would fill the cache with files that cost more than they save.
+    cached = len(status) > 1 or sum(spans.lengths) / measure.speed > _WORTH_A_FILE_S
     known = recall(folder, set(keys.values())) if cached else {}
     costs = {i: spans.lengths[i] / measure.speed for i, key in keys.items() if key not in known}
     short = sum(costs.values()) < (_JOB_S[0] if measure.threads else _WORTH_PROCESSES_S)
     count = 1 if workers is None and short else worker_count(workers)
     groups = _groups(costs, count)
     jobs = [[Task(spans.reader(measure.stream, i), chosen[i]) for i in group] for group in groups]
-    with progress(f"Measuring {measure.name}", len(costs) * cached) as advance:
+    with progress(f"Measuring {measure.name}", len(costs) * (len(groups) > 1)) as advance:
         do = partial(work, measure.compute)
         if measure.threads:
             results = in_threads(do, jobs, threads=count, ahead=2 * count)
