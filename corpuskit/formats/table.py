@@ -152,7 +152,10 @@ def csv_bytes(table: pd.DataFrame, *, continued: bool = False) -> bytes:
             return column.where(column.abs() < 1e-4, column.round(10))
         if column.dtype.kind in "fiub":
             return column
-        return column.astype("str").str.replace(f"^({_FORMULA})", r"'\1", regex=True)
+        # Labels repeat on every frame of a track, so each is searched once.
+        codes, texts = column.astype("str").factorize()
+        safe = texts.str.replace(f"^({_FORMULA})", r"'\1", regex=True)
+        return pd.Series(safe.array.take(codes, allow_fill=True))
 
     header, body = io.StringIO(), io.BytesIO()
     csv.writer(header, lineterminator="\n").writerow(cells(table.columns.to_series()))
