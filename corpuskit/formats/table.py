@@ -144,6 +144,7 @@ def csv_bytes(table: pd.DataFrame, *, continued: bool = False) -> bytes:
 
     ``continued`` gives only the rows, to go after others.
     """
+    import pandas as pd
     import pyarrow as pa
     import pyarrow.csv
 
