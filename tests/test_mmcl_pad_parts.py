@@ -9,8 +9,6 @@ import pytest
 torch = pytest.importorskip("torch")
 pytest.importorskip("transformers")
 
-from tiny import tiny_model  # noqa: E402
-
 from corpuskit_recipes.mmcl_pad.clips import Packed  # noqa: E402
 from corpuskit_recipes.mmcl_pad.config import Contrast, MmclPadConfig  # noqa: E402
 from corpuskit_recipes.mmcl_pad.context import Context, convolve  # noqa: E402
@@ -20,6 +18,7 @@ from corpuskit_recipes.mmcl_pad.layers import through  # noqa: E402
 from corpuskit_recipes.mmcl_pad.losses import mmcl, temperatures  # noqa: E402
 from corpuskit_recipes.mmcl_pad.network import Contrastive, Network  # noqa: E402
 from corpuskit_recipes.mmcl_pad.replay import Room  # noqa: E402
+from tiny import tiny_model  # noqa: E402
 
 close = torch.testing.assert_close
 LENGTHS = [9, 1, 23, 14, 5]
@@ -35,11 +34,11 @@ def seed():
 
 
 def clips(*shape, lengths=LENGTHS):
-    return Packed(torch.randn(sum(lengths), *shape), torch.tensor(lengths))
+    return Packed(torch.randn(sum(lengths), *shape), np.array(lengths))
 
 
 def each(packed):
-    return [Packed(one, torch.tensor([len(one)])) for one in packed.values.split(LENGTHS)]
+    return [Packed(one, np.array([len(one)])) for one in packed.values.split(LENGTHS)]
 
 
 def looped(anchors, others, pad):
@@ -89,7 +88,7 @@ def test_the_loss_holds_where_its_exponentials_overflow():
 
 def test_the_shifted_view_rolls_each_clip_within_its_own_length():
     packed, shifts = clips(3), [4, 1, 22, 0, 7]
-    views = packed.with_shifted(torch.tensor(shifts)).values.split(LENGTHS * 2)
+    views = packed.with_shifted(np.array(shifts)).values.split(LENGTHS * 2)
     for clip, shift, first, second in zip(each(packed), shifts, views, views[5:], strict=False):
         assert torch.equal(first, clip.values)
         assert np.array_equal(second, np.roll(clip.values, shift, 0))
@@ -108,7 +107,7 @@ def test_a_batch_equals_transformers_on_each_clip_alone(family):
     context, sounds = Context(copy.deepcopy(model)).eval(), torch.randn(9000, dtype=float)
     sounds = [one[None] for one in sounds.split([400, 6000, 2600])]
     frames = [model.feature_extractor(one)[0].T.detach() for one in sounds]
-    ours = context(Packed(torch.cat(frames), torch.tensor([*map(len, frames)]))).values
+    ours = context(Packed(torch.cat(frames), np.array([*map(len, frames)]))).values
     theirs = torch.cat([model(one).last_hidden_state[0] for one in sounds])
     close(ours, theirs)
     direction = torch.randn_like(ours)
@@ -126,10 +125,10 @@ def test_a_batch_equals_transformers_on_each_clip_alone(family):
 
 def test_the_spare_tokens_of_a_cuda_graph_change_nothing():
     layers, packed = Context(tiny_model("wav2vec2").base_model).eval().layers, clips(32)
-    room = Room().grown(torch.tensor([100] * 7)).grown(packed.lengths)
-    edges = room.edges(packed.lengths)
+    room = Room().grown(np.array([100] * 7)).grown(packed.lengths)
+    edges = torch.tensor(room.edges(packed.lengths))
     assert edges[-1] == room.tokens and edges.diff().max() <= room.longest
-    assert len(edges) == len(room.edges(torch.tensor([1])))
+    assert len(edges) == len(room.edges(np.array([1])))
     filled = torch.cat([packed.values, torch.randn(room.tokens - sum(LENGTHS), 32)])
     alone = through(layers, packed.values, edges[:6], max(LENGTHS), compiled=False)
     close(through(layers, filled, edges, room.longest, compiled=False)[: len(alone)], alone)
@@ -163,7 +162,7 @@ def test_attention_is_equations_4_to_7():
         heads.append(weights[-1] @ v)
     found = queries + layer.out_proj(torch.cat(heads, 1))
     expected = [torch.layer_norm(one, [16]).amax(0) for one in (keys, found)]
-    streams = [Packed(one, torch.tensor([len(one)])).padded() for one in (keys, queries)]
+    streams = [Packed(one, np.array([len(one)])).padded() for one in (keys, queries)]
     close(fusion(streams).vector[0], torch.cat(expected))
     close(fusion.maps(streams)[0][0], sum(weights) / 8)
 
@@ -188,7 +187,7 @@ def test_a_batch_in_parts_has_the_whole_batch_s_gradient_and_holds_less():
         with torch.autograd.graph.saved_tensors_hooks(
             lambda x, held=held: held.append(x) or x, lambda x: x
         ):
-            value = loss(batch, torch.tensor(LABELS), torch.tensor(PAD), torch.arange(7))
+            value = loss(batch, torch.tensor(LABELS), torch.tensor(PAD), np.arange(7))
         gradients = torch.autograd.grad(value, list(loss.parameters()))
         results.append((value, gradients, sum(one.nbytes for one in held)))
     whole, parts = results

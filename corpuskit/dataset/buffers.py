@@ -13,6 +13,8 @@ from contextlib import suppress
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["recycled"]
+
 _RECYCLED_BYTES = range(1 << 20, 64 << 20)
 _free: deque[NDArray[np.float32]] = deque(maxlen=16)
 

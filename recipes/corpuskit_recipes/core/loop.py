@@ -85,7 +85,7 @@ def train_network(
                 {"stage": stage, "epoch": state.epoch, "loss": loss}
                 | {f"validation_{name}": value for name, value in scores.items()}
             )
-            score = [scores.get("ua", 0.0), -scores["loss"]] if scores else [state.epoch]
+            score = [scores.get("ua", 0.0), -scores["loss"]] if scores else [float(state.epoch)]
             if _agreed(score > state.best_score, job):
                 state.best_epoch, state.best_score = state.epoch, score
                 if schedule.keep == "best" and scores:
@@ -154,7 +154,7 @@ def _epoch(
             with hardware.autocast():
                 loss = step(share)
             if loss.requires_grad:
-                loss.backward()  # type: ignore[no-untyped-call]
+                loss.backward()
             loss = loss.detach()  # Else its graph would outlive the start of the next step.
             if hardware.processes > 1:
                 loss = _averaged(network, loss, len(share) / len(batch))

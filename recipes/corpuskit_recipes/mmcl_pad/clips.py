@@ -1,22 +1,28 @@
 """A batch of sequences, end to end or padded.
 
-Lengths stay on the CPU, so that shapes can be worked out without waiting for a GPU.
+Lengths and indices are worked in numpy, so that no shape has to wait for a GPU.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
+from corpuskit.dataset.buffers import recycled
 from corpuskit_recipes.core.examples import Array
 
+Counts = NDArray[np.intp]
 
-def sent(values: Tensor, device: torch.device) -> Tensor:
+
+def sent(values: Tensor | NDArray[Any], device: torch.device) -> Tensor:
     """Copy to a device without waiting for the work that it has queued."""
+    values = torch.as_tensor(values)
     if device.type == "cuda":
         return values.pin_memory().to(device, non_blocking=True)
     return values.to(device)
@@ -26,38 +32,39 @@ def sent(values: Tensor, device: torch.device) -> Tensor:
 class Packed:
     values: Tensor
     """(frame, ...): the first clip's frames, then the second's."""
-    lengths: Tensor
+    lengths: Counts
 
     @classmethod
     def of(cls, clips: Sequence[Array], device: torch.device) -> Packed:
         lengths = [len(clip) for clip in clips]
-        values = torch.empty(sum(lengths), *clips[0].shape[1:], pin_memory=device.type == "cuda")
+        shape, cuda = (sum(lengths), *clips[0].shape[1:]), device.type == "cuda"
+        values = torch.empty(shape, pin_memory=True) if cuda else torch.from_numpy(recycled(shape))
         np.concatenate(clips, out=values.numpy())
-        return cls(sent(values, device), torch.tensor(lengths))
+        return cls(sent(values, device), np.array(lengths))
 
     def holding(self, values: Tensor) -> Packed:
         return Packed(values, self.lengths)
 
-    def with_shifted(self, shifts: Tensor | None) -> Packed:
+    def with_shifted(self, shifts: Counts | None) -> Packed:
         """These clips, and then each again, rolled by its number of frames."""
         if shifts is None:
             return self
-        clip, time = self._mask().nonzero().T
-        starts = self.lengths.cumsum(0) - self.lengths
+        clip, time = self._mask().nonzero()
+        starts = self.lengths.cumsum() - self.lengths
         source = starts[clip] + (time - shifts[clip]) % self.lengths[clip]
         rolled = self.values.index_select(0, sent(source, self.values.device))
-        return Packed(torch.cat([self.values, rolled]), self.lengths.repeat(2))
+        return Packed(torch.cat([self.values, rolled]), np.tile(self.lengths, 2))
 
     def padded(self) -> Padded:
         """With zeros."""
         mask, device = self._mask(), self.values.device
-        places = sent(mask.flatten().nonzero()[:, 0], device)
-        values = self.values.new_zeros(mask.numel(), self.values.shape[1])
+        places = sent(np.flatnonzero(mask), device)
+        values = self.values.new_zeros(mask.size, self.values.shape[1])
         values = values.index_copy_(0, places, self.values).view(*mask.shape, -1)
         return Padded(values, sent(mask, device), places)
 
-    def _mask(self) -> Tensor:
-        return torch.arange(int(self.lengths.max())) < self.lengths[:, None]
+    def _mask(self) -> NDArray[np.bool_]:
+        return np.less(np.arange(self.lengths.max()), self.lengths[:, None])
 
 
 @dataclass(frozen=True)

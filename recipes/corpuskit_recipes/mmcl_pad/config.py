@@ -24,7 +24,7 @@ class Pad(Settings):
 
 class Contrast(Settings):
     loss: Literal["iacl", "iacl-pad", "mmcl", "mmcl-pad"] = "mmcl-pad"
-    temperature: float = Field(0.07, ge=1e-3)
+    temperature: float = Field(default=0.07, ge=1e-3)
     weights: tuple[NonNegativeFloat, NonNegativeFloat, NonNegativeFloat] = (1.0, 1.0, 1.0)
     """Eq. 12's lambdas: within audio, within EGG, and between them."""
     width: PositiveInt = 128
@@ -32,9 +32,9 @@ class Contrast(Settings):
 
 
 class Ema(Settings):
-    sensors: list[str] | None = Field(None, min_length=1)
+    sensors: list[str] | None = Field(default=None, min_length=1)
     """Unset: the articulators' that the corpora share."""
-    rate: float = Field(50.0, gt=0, le=1000)
+    rate: float = Field(default=50.0, gt=0, le=1000)
     """Tokens a second."""
     width: PositiveInt = 256
     layers: PositiveInt = 2
@@ -66,15 +66,15 @@ _LIGHT = {
     "ema": Ema(rate=12.5, width=64, layers=1),
     "stage1": _light_stage(10, 16, 2e-3),
     "stage2": _light_stage(10, 128, 1e-3, keep="last"),
-    "stage3": _light_stage(10, 32, 1e-3),
-    "stage4": _light_stage(30, 64, 1e-3),
+    "stage3": _light_stage(12, 16, 1e-3),
+    "stage4": _light_stage(40, 16, 1e-3),
 }
 
 
 class MmclPadConfig(Config):
     preset: Literal["paper", "light"] | None = None
     """Whose values the other settings default to. Unset: paper on a CUDA GPU, else light."""
-    streams: list[Stream] | None = Field(None, min_length=1)
+    streams: list[Stream] | None = Field(default=None, min_length=1)
     """Unset: those that are usable in half or more of each corpus."""
     encoder: str = "facebook/wav2vec2-large-xlsr-53"
     frozen: bool = False
@@ -85,9 +85,9 @@ class MmclPadConfig(Config):
     """So many of a frozen encoder's frames are averaged into a token."""
     width: PositiveInt = 768
     heads: PositiveInt = 8
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
     fusion: Literal["attention", "concatenation", "mult", "misa"] = "attention"
-    window_s: float = Field(10.0, ge=0.1)
+    window_s: float = Field(default=10.0, ge=0.1)
     """A longer utterance is trained on a random window, and tested on the mean of even ones."""
     encoder_rate: NonNegativeFloat = 0.01
     """In stage 3, wav2vec2's learning rate as a share of the rest's."""

@@ -5,12 +5,13 @@ from __future__ import annotations
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
-from corpuskit_recipes.mmcl_pad.clips import Packed, sent
-from corpuskit_recipes.mmcl_pad.layers import Layer, through
+from corpuskit_recipes.mmcl_pad.clips import Counts, Packed, sent
+from corpuskit_recipes.mmcl_pad.layers import Layer, edges_of, through
 from corpuskit_recipes.mmcl_pad.replay import Replay
 
 
@@ -49,7 +50,7 @@ class Context(nn.Module):
         self._in_parts = False
 
     def forward(self, clips: Packed) -> Packed:
-        parts = clips.lengths.split(self._parts(clips.lengths))
+        parts = self._parts(clips.lengths)
         if len(parts) == 1:
             return clips.holding(self._encode(clips))
         self._replay.release()  # It would hold a part's memory for itself.
@@ -59,15 +60,15 @@ class Context(nn.Module):
         encoded = [checkpoint(self._encode, one, use_reentrant=False) for one in pieces]
         return clips.holding(torch.cat(encoded))
 
-    def _parts(self, lengths: Tensor) -> list[int]:
-        """How many clips go in each part."""
-        parts, held = [0], 0
-        for length in lengths.tolist():
+    def _parts(self, lengths: Counts) -> list[Counts]:
+        """The lengths of each part's clips."""
+        starts, held = [], 0
+        for i, length in enumerate(lengths.tolist()):
             if self.chunk and held and held + length > self.chunk:
-                parts, held = [*parts, 0], 0
-            parts[-1] += 1
+                starts.append(i)
+                held = 0
             held += length
-        return parts
+        return np.split(lengths, starts)
 
     def _encode(self, clips: Packed) -> Tensor:
         tokens: Tensor = self.projection(clips.values)
@@ -85,8 +86,7 @@ class Context(nn.Module):
         if compiled and self.training and tokens.requires_grad and not self._in_parts:
             tokens = self._replay(self.layers, tokens, clips.lengths)
         else:
-            edges = nn.functional.pad(clips.lengths.cumsum(0), (1, 0)).int()
-            edges, longest = sent(edges, tokens.device), int(clips.lengths.max())
+            edges, longest = sent(edges_of(clips.lengths), tokens.device), int(clips.lengths.max())
             tokens = through(self.layers, tokens, edges, longest, compiled=compiled)
         return self.norm(tokens) if self.norm_first else tokens
 

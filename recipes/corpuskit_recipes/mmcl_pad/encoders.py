@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from corpuskit_recipes.core.examples import Array
-from corpuskit_recipes.mmcl_pad.clips import Packed, Padded
+from corpuskit_recipes.mmcl_pad.clips import Counts, Packed, Padded
 from corpuskit_recipes.mmcl_pad.context import Context
 
 
@@ -35,8 +35,8 @@ class Moments(nn.Module):
         variance = squares / count - (total / count) ** 2
         # A feature that never varies in training must not be magnified where it does.
         varies = variance > 1e-5 * squares / count
-        self.mean.copy_(torch.from_numpy(total / count))
-        self.deviation.copy_(torch.from_numpy(np.where(varies, variance, 1) ** 0.5))
+        self.mean.copy_(torch.from_numpy(total / count).float())
+        self.deviation.copy_(torch.from_numpy(np.where(varies, variance, 1) ** 0.5).float())
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.deviation
@@ -50,9 +50,9 @@ class FineTuned(nn.Module):
         self.context = context
         self.out = nn.Identity() if context.width == width else nn.Linear(context.width, width)
 
-    def forward(self, clips: Packed, shifts: Tensor | None = None) -> Padded:
+    def forward(self, clips: Packed, shifts: Counts | None = None) -> Padded:
         clips = self.context(clips.with_shifted(shifts))
-        return clips.holding(self.out(clips.values)).padded()
+        return Packed(self.out(clips.values), clips.lengths).padded()
 
 
 class Adapted(nn.Module):
@@ -64,17 +64,19 @@ class Adapted(nn.Module):
         self.mix = nn.Parameter(torch.zeros(layers))
         self.narrow = nn.Linear(features, width)
         self.dropout = nn.Dropout(dropout)
-        self.local = nn.Conv1d(width, width, 3, padding=1)
+        self.local = nn.Linear(3 * width, width)
         self.norm = nn.LayerNorm(width)
 
-    def forward(self, clips: Packed, shifts: Tensor | None = None) -> Padded:
+    def forward(self, clips: Packed, shifts: Counts | None = None) -> Padded:
         # A few hundred steps at the other weights' rate would hardly move the mix.
         share = (10 * self.mix).softmax(0) / self.moments.deviation.mean(1)
         mixed = share[None].expand(len(clips.values), 1, -1).bmm(clips.values)[:, 0]
         mixed = (mixed - share @ self.moments.mean) / (share @ self.moments.deviation)
         clips = clips.holding(self.narrow(mixed)).with_shifted(shifts)
         tokens = clips.holding(self.dropout(clips.values)).padded()
-        local = functional.gelu(self.local(tokens.values.mT).mT)
+        # A convolution, but a CPU would prepare a kernel for each new shape of batch.
+        neighbours = functional.pad(tokens.values, (0, 0, 1, 1)).unfold(1, 3, 1).flatten(2)
+        local = functional.gelu(self.local(neighbours))
         return tokens.holding(self.norm(tokens.values + local))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -20,7 +21,12 @@ class Fused(NamedTuple):
     """A loss of the fusion's own."""
 
 
-class Concatenation(nn.Module):
+class Fusion(nn.Module):
+    size: int
+    """Of the fused vector."""
+
+
+class Concatenation(Fusion):
     """Table 15's baseline: each stream's mean."""
 
     def __init__(self, streams: int, width: int, heads: int, dropout: float) -> None:
@@ -31,7 +37,7 @@ class Concatenation(nn.Module):
         return Fused(torch.cat([one.mean() for one in streams], 1))
 
 
-class Attention(nn.Module):
+class Attention(Fusion):
     """Eqs. 4-7. The first stream gives the keys and values, and each other one queries it."""
 
     def __init__(self, streams: int, width: int, heads: int, dropout: float) -> None:
@@ -44,7 +50,10 @@ class Attention(nn.Module):
         )
 
     def forward(self, streams: list[Padded]) -> Fused:
-        added = [0, *(found for found, _ in self._attend(streams, weights=False))]
+        added: list[Tensor | int] = [
+            0,
+            *(found for found, _ in self._attend(streams, weights=False)),
+        ]
         parts = zip(streams, added, self.norms, strict=True)
         pooled = [one.holding(norm(one.values + more)).maximum() for one, more, norm in parts]
         return Fused(torch.cat(pooled, 1))
@@ -61,7 +70,7 @@ class Attention(nn.Module):
         ]
 
 
-class MulT(nn.Module):
+class MulT(Fusion):
     """The Multimodal Transformer of Tsai et al. (2019), pooled by the mean.
 
     Each stream attends to each other one, and then to itself over what it found in them all.
@@ -107,7 +116,7 @@ class _Crossmodal(nn.Module):
         return values
 
 
-class Misa(nn.Module):
+class Misa(Fusion):
     """MISA (Hazarika et al., 2020): a shared and a private vector for each stream's mean."""
 
     def __init__(self, streams: int, width: int, heads: int, dropout: float) -> None:
@@ -155,4 +164,9 @@ def overlap(one: Tensor, other: Tensor) -> Tensor:
     return (one.T @ other).square().mean()
 
 
-FUSIONS = {"attention": Attention, "concatenation": Concatenation, "mult": MulT, "misa": Misa}
+FUSIONS: dict[str, Callable[[int, int, int, float], Fusion]] = {
+    "attention": Attention,
+    "concatenation": Concatenation,
+    "mult": MulT,
+    "misa": Misa,
+}

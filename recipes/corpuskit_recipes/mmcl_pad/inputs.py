@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from types import SimpleNamespace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -17,10 +18,12 @@ import corpuskit
 from corpuskit import Corpus
 from corpuskit.errors import UsageError, listing
 from corpuskit_recipes.core.examples import RATE, Array, Examples, Rows, shared_sensors
-from corpuskit_recipes.encoders.encoder import Encoder
 from corpuskit_recipes.encoders.families import convolved
 from corpuskit_recipes.mmcl_pad.clips import Packed, sent
 from corpuskit_recipes.mmcl_pad.config import Ema
+
+if TYPE_CHECKING:
+    from corpuskit_recipes.encoders.encoder import Encoder
 
 Batch = dict[str, Packed]
 
@@ -64,7 +67,7 @@ class Inputs:
         return total.index_add_(0, self.tensor(owners[order]), vectors)
 
     def tensor(self, values: NDArray[np.generic]) -> Tensor:
-        return sent(torch.from_numpy(values), self.device)
+        return sent(values, self.device)
 
     def _cut(
         self,

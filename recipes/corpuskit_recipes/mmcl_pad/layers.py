@@ -6,9 +6,17 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
+
+from corpuskit_recipes.mmcl_pad.clips import Counts
+
+
+def edges_of(lengths: Counts) -> NDArray[np.int32]:
+    return np.append(0, lengths).cumsum(dtype=np.int32)
 
 
 class Layer(nn.Module):
@@ -33,10 +41,10 @@ class Layer(nn.Module):
             return torch.add(tokens, self.feed_forward(self.second_norm(tokens)))
         kind = tokens.dtype
         tokens = self.first_norm(tokens + self._attend(tokens, edges, longest)).to(kind)
-        tokens = self.second_norm(tokens + self.feed_forward(tokens)).to(kind)
-        return tokens
+        result: Tensor = self.second_norm(tokens + self.feed_forward(tokens))
+        return result.to(kind)
 
-    def _attend(self, tokens: Tensor, edges: Tensor, longest: int) -> Any:
+    def _attend(self, tokens: Tensor, edges: Tensor, longest: int) -> Tensor:
         qkv = functional.linear(tokens, self.qkv_weight, self.qkv_bias)
         qkv = qkv.unflatten(1, (3, self.heads, -1))
         dropout = self.attention_dropout if self.training else 0.0
@@ -52,7 +60,8 @@ class Layer(nn.Module):
             mixed = functional.scaled_dot_product_attention(
                 query, key, value, real[:, None, None], dropout
             ).transpose(1, 2)[real]
-        return self.out(mixed.flatten(1))
+        found: Tensor = self.out(mixed.flatten(1))
+        return found
 
 
 @cache
@@ -64,7 +73,7 @@ def _compiled() -> Callable[..., Tensor]:
 def through(
     layers: nn.ModuleList, tokens: Tensor, edges: Tensor, longest: int, *, compiled: bool
 ) -> Tensor:
-    forward = _compiled() if compiled else Layer.forward
+    forward: Callable[..., Tensor] = _compiled() if compiled else Layer.forward
     for layer in layers:
         tokens = forward(layer, tokens, edges, longest)
     return tokens

@@ -11,7 +11,7 @@ TEMPERATURE = 0.07
 
 def temperatures(pad: Tensor, *, floor: float = TEMPERATURE) -> Tensor:
     """Eq. 13 for each pair, from PAD on 0-1. A pair with a NaN gets the fixed temperature."""
-    return (pad[:, None] - pad).norm(dim=-1).nan_to_num(0.0).clamp(min=floor)
+    return torch.nan_to_num((pad[:, None] - pad).norm(dim=-1)).clamp(min=floor)
 
 
 def mmcl(

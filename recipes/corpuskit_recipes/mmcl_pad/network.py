@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from corpuskit_recipes.mmcl_pad.clips import Padded
+from corpuskit_recipes.mmcl_pad.clips import Counts, Padded
 from corpuskit_recipes.mmcl_pad.config import Contrast, MmclPadConfig
 from corpuskit_recipes.mmcl_pad.encoders import Articulation, Moments
 from corpuskit_recipes.mmcl_pad.fusion import FUSIONS
@@ -47,14 +47,15 @@ class Contrastive(nn.Module):
         self.settings = settings
 
     def forward(
-        self, batch: Batch, labels: Tensor, pad: Tensor, shifts: Tensor | None = None
+        self, batch: Batch, labels: Tensor, pad: Tensor, shifts: Counts | None = None
     ) -> Tensor:
         """``pad`` is on 0-1. Audio's second view is rolled by ``shifts``, or at random."""
         whole = gathered if self.training else lambda rows: rows
+        if shifts is None and "audio" in batch:
+            lengths = batch["audio"].lengths
+            shifts = 1 + (torch.rand(len(lengths)).numpy() * (lengths - 1)).astype(int)
         projections = {}
         for name, encoder in self.encoders.items():
-            if name == "audio" and shifts is None:
-                shifts = 1 + (torch.rand(len(labels)) * (batch[name].lengths - 1)).long()
             tokens = encoder(batch[name], shifts if name == "audio" else None)
             views = self.heads[name](tokens.mean()).unflatten(0, (-1, len(labels)))
             projections[name] = whole(views.transpose(0, 1).to(pad.dtype))

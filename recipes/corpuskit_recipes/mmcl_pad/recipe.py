@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from corpuskit import Corpus
 from corpuskit.errors import UsageError, counted
@@ -27,6 +28,9 @@ from corpuskit_recipes.mmcl_pad.fusion import Attention
 from corpuskit_recipes.mmcl_pad.inputs import Batch, Inputs, articulators, convolutions, kinematics
 from corpuskit_recipes.mmcl_pad.network import Network
 from corpuskit_recipes.mmcl_pad.stages import Stages
+
+# Not cuDNN's, which takes up to a second to prepare for each new length of batch.
+_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class MmclPad(Recipe[MmclPadConfig, Inputs, Network]):
@@ -60,7 +64,7 @@ class MmclPad(Recipe[MmclPadConfig, Inputs, Network]):
         streams = joined([STREAMS[name] for name in config.ordered_streams])
         encoder = f"{config.encoder} {'frozen' if config.frozen else 'fine-tuned'}"
         say(f"The {config.preset} preset, on {streams}{f', with {encoder}' * bool(config.sounds)}.")
-        rated = np.count_nonzero(~np.isnan(ratings.unit_labels(examples.table, pad)[:, 0]))
+        rated = int(np.isfinite(ratings.unit_labels(examples.table, pad)[:, 0]).sum())
         if pad.labels in ratings.COLUMNS and pad.scale:
             scale = f"{pad.scale[0]:g} to {pad.scale[1]:g}"
             say(f"PAD: {pad.labels} mean ratings from {scale}, for {counted(rated, 'utterance')}.")
@@ -83,6 +87,7 @@ class MmclPad(Recipe[MmclPadConfig, Inputs, Network]):
                 span = counted(round(hours / 24), "day") if hours > 48 else f"{hours:.1f} hours"
                 say(f"On this CPU that will take {span} or more. --config light takes minutes.")
 
+    @sdpa_kernel(_KERNELS)
     def inputs(self, examples: Examples) -> Inputs:
         config = self.config
 
@@ -97,12 +102,14 @@ class MmclPad(Recipe[MmclPadConfig, Inputs, Network]):
         durations = examples.table["duration"].to_numpy()
         return Inputs(streams, durations, config.window_s, self.hardware.device)
 
+    @sdpa_kernel(_KERNELS)
     def fit(self, inputs: Inputs, job: Job) -> Network:
         with seeded(job, "network"):
             network = self.network()
         Stages(network, self.config, len(self.classes), inputs, job).run()
         return network
 
+    @sdpa_kernel(_KERNELS)
     def predict(self, model: Network, inputs: Inputs, rows: Rows) -> Outputs:
         config, streams = self.config, self.config.ordered_streams
 

@@ -6,15 +6,18 @@ A large GPU finishes the layers' 1,300 kernels sooner than Python can start them
 from __future__ import annotations
 
 import copy
-import gc
+from collections.abc import Callable
+from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from corpuskit_recipes.mmcl_pad.clips import sent
-from corpuskit_recipes.mmcl_pad.layers import through
+from corpuskit_recipes.mmcl_pad.clips import Counts, sent
+from corpuskit_recipes.mmcl_pad.layers import edges_of, through
 
 
 class Room(NamedTuple):
@@ -24,19 +27,14 @@ class Room(NamedTuple):
     clips: int = 0
     longest: int = 0
 
-    def grown(self, lengths: Tensor) -> Room:
-        needed = (
-            -(-int(lengths.sum()) // 256) * 256,
-            len(lengths),
-            -(-int(lengths.max()) // 128) * 128,
-        )
-        return Room(*map(max, self, needed))
+    def grown(self, lengths: Counts) -> Room:
+        tokens, longest = -(-int(lengths.sum()) // 256) * 256, -(-int(lengths.max()) // 128) * 128
+        return Room(*map(max, self, (tokens, len(lengths), longest)))
 
-    def edges(self, lengths: Tensor) -> Tensor:
+    def edges(self, lengths: Counts) -> NDArray[np.int32]:
         """The clips, then made-up ones that use up the spare tokens, then empty ones."""
         spare = self.clips + self.tokens // self.longest + 1 - len(lengths)
-        lengths = torch.cat([torch.tensor([0]), lengths, torch.full((spare,), self.longest)])
-        return lengths.cumsum(0).clamp(max=self.tokens).int()
+        return edges_of(np.append(lengths, [self.longest] * spare)).clip(max=self.tokens)
 
 
 class Replay:
@@ -44,36 +42,76 @@ class Replay:
 
     def __init__(self) -> None:
         self._room = Room()
-        self._graphs: Any = None
+        self._graphs: _Graphs | None = None
 
     def release(self) -> None:
-        if self._graphs is not None:
+        if self._graphs:
             self._room, self._graphs = Room(), None
-            gc.collect()  # PyTorch holds the graphs in a cycle.
             torch.cuda.empty_cache()
 
-    def __call__(self, layers: nn.ModuleList, tokens: Tensor, lengths: Tensor) -> Tensor:
+    def __call__(self, layers: nn.ModuleList, tokens: Tensor, lengths: Counts) -> Tensor:
         room = self._room.grown(lengths)
         filled = functional.pad(tokens, (0, 0, 0, room.tokens - len(tokens)))
         edges = sent(room.edges(lengths), tokens.device)
         if room != self._room:
             self.release()
-            self._room = room
-            self._graphs = _record(layers, filled, edges, room.longest)
-        result: Tensor = self._graphs(filled, edges, *layers.parameters())
+            self._room, self._graphs = room, _Graphs(layers, filled, edges, room.longest)
+        replayed: Callable[..., Tensor] = _Replayed.apply
+        result = replayed(self._graphs, edges, filled, *layers.parameters())
         return result[: len(tokens)]
 
 
-def _record(layers: nn.ModuleList, tokens: Tensor, edges: Tensor, longest: int) -> Any:
-    # The same memory under new names: autograd has tied the old ones to the default stream,
-    # which a recording may not touch.
-    twin = copy.deepcopy(
-        layers, {id(one): nn.Parameter(one.detach()) for one in layers.parameters()}
-    )
+class _Graphs:
+    """Both passes, and the tensors that they read and write.
 
-    def run(tokens: Tensor, edges: Tensor, *_: Tensor) -> Tensor:
-        return through(twin, tokens, edges, longest, compiled=True)
+    ``torch.cuda.make_graphed_callables`` warms up on another stream than it records on. cuBLAS then
+    takes its workspace from the first graph's memory, and a second encoder's graph overwrites that.
+    """
 
-    sample = tokens.detach().requires_grad_(), edges, *twin.parameters()
-    with torch.autocast("cuda", torch.get_autocast_dtype("cuda"), cache_enabled=False):
-        return torch.cuda.make_graphed_callables(run, sample, num_warmup_iters=1)
+    def __init__(self, layers: nn.ModuleList, tokens: Tensor, edges: Tensor, longest: int) -> None:
+        # The same memory under new names: autograd has tied the old ones to the default stream,
+        # which a recording may not touch.
+        aliases = {id(one): nn.Parameter(one.detach()) for one in layers.parameters()}
+        twin, stream = copy.deepcopy(layers, aliases), _side_stream()
+        self.tokens, self.edges = tokens.detach().clone().requires_grad_(), edges.clone()
+        self.gradient = torch.zeros_like(self.tokens)
+
+        def forward() -> Tensor:
+            return through(twin, self.tokens, self.edges, longest, compiled=True)
+
+        def backward(output: Tensor) -> tuple[Tensor, ...]:
+            with torch.autocast("cuda", enabled=False):
+                return torch.autograd.grad(output, [self.tokens, *twin.parameters()], self.gradient)
+
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            backward(forward())
+        self.forward, self.backward = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph()
+        # Threads of NCCL's own go on calling CUDA meanwhile.
+        options: Any = {"stream": stream, "capture_error_mode": "thread_local"}
+        with torch.cuda.graph(self.forward, **options):
+            output = forward()
+        with torch.cuda.graph(self.backward, self.forward.pool(), **options):
+            self.gradients = backward(output)
+        self.output = output.detach()
+
+
+@cache
+def _side_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
+
+
+class _Replayed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, graphs: _Graphs, edges: Tensor, tokens: Tensor, *_: Tensor) -> Tensor:
+        ctx.graphs = graphs
+        graphs.edges.copy_(edges)
+        graphs.tokens.copy_(tokens)
+        graphs.forward.replay()
+        return graphs.output.detach()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        ctx.graphs.gradient.copy_(gradient)
+        ctx.graphs.backward.replay()
+        return None, None, *(one.detach() for one in ctx.graphs.gradients)

@@ -163,7 +163,7 @@ class Stages:
 
     def _pad_loss(self, predicted: Tensor, rows: Rows) -> Tensor:
         """An unrated row adds nothing. It still counts, so that processes' shares add up."""
-        wanted = self.network.pad_moments(self.inputs.tensor(self.pad[rows]))
+        wanted: Tensor = self.network.pad_moments(self.inputs.tensor(self.pad[rows]))
         return (predicted - wanted).where(~wanted.isnan(), 0).square().mean()
 
     def _scores(self, logits: Tensor) -> dict[str, float]:
