@@ -483,23 +483,24 @@ def test_layer_pools_ridge_equals_scikit_learns(monkeypatch):
     table = pd.DataFrame({"corpus": "x", "id": rows, "speaker": speakers})
     job = Job("fold", table, labels, rows, rows[:0], 0, Hardware.of("cpu"), Path())
     monkeypatch.setattr(ridge, "_BAND", 32)
-    model = ridge.fitted(views, [0.5], 3, job)
-    features = np.c_[model.scaled(torch.tensor(views).flatten(0, 2)), np.ones(120)]
+    model = ridge.fitted(views, 0.5, 3, job)
+    scaled = model.scaled(torch.tensor(views).flatten(0, 2)).numpy()
     targets, weights = np.tile(np.eye(3)[labels] - 1 / 3, (2, 1)), 10 / np.bincount(labels)[labels]
 
-    def scores(kept):
-        kept, reference = np.tile(kept, 2), Ridge(0.5, fit_intercept=False)
-        reference.fit(features[kept], targets[kept], np.tile(weights, 2)[kept])
-        return torch.tensor(reference.predict(features[:60]), dtype=torch.float32)
+    def reference(scales, kept):
+        scales = scales / np.sqrt(np.square(scaled * scales).sum(1).mean())
+        features, kept = np.c_[scaled * scales, np.ones(120)], np.tile(kept, 2)
+        fit = Ridge(0.5, fit_intercept=False)
+        fit.fit(features[kept], targets[kept], np.tile(weights, 2)[kept])
+        return fit.predict(features[:60]), np.linalg.norm(fit.coef_[:, :-1], axis=0)
 
-    groups = [rows[speakers == one] for one in range(4)]
-    loss, _, sharpness = ridge._Problem(model, views, rows, 3, job).validated(0.5, groups)
-    torch.testing.assert_close(
-        model(torch.tensor(views[0])), sharpness * scores(rows >= 0), atol=1e-3, rtol=0
-    )
-    apart = torch.stack([scores(speakers != one) for one in range(4)])[speakers, rows]
-    expected = -(sharpness * apart).log_softmax(1)[rows, labels].numpy() @ (2 * weights)
-    assert loss == pytest.approx(expected, rel=1e-3)
+    problem, groups = ridge._Problem(model, views, rows, 0.5, job), [rows[i::4] for i in range(4)]
+    problem.solved(torch.ones(90))
+    apart = np.stack([reference(1, speakers != one)[0] for one in range(4)])[speakers, rows]
+    np.testing.assert_allclose(problem.held_out(groups), apart, atol=1e-4)
+    expected, _ = reference(reference(1, rows >= 0)[1], rows >= 0)
+    got = model(torch.tensor(views[0])) / problem.sharpness(groups)
+    np.testing.assert_allclose(got, expected, atol=1e-4)
     monkeypatch.setattr(ridge, "_MOST_VECTORS", 60)
-    in_parts = ridge.fitted(views, [0.5], 3, job)(torch.tensor(views[0]))
+    in_parts = ridge.fitted(views, 0.5, 3, job)(torch.tensor(views[0]))
     assert (in_parts.argmax(1).numpy() == labels).mean() > 0.9

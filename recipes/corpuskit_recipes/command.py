@@ -177,13 +177,17 @@ def _first_process() -> bool:
 
 
 def _show_runs(table: "pd.DataFrame") -> None:
-    scores = table.columns[table.columns.get_loc("ua") :]
+    first, more = table.columns.get_loc("ua"), table.columns.get_loc("wa")
+    scores = table.columns[first:]
     shown = table.astype(dict.fromkeys(scores, float)).drop(columns="shares_speakers")
     for name in scores:
         style = "{:.1%}" if name[:2] in ("ua", "wa") else "{:.3f}"
         shown[name] = shown[name].map(style.format).where(shown[name].notna(), "")
     shown.loc[table["shares_speakers"].ne(False), "split"] += "*"
-    columns([["run", *shown.columns], *shown.itertuples()])
+    columns([["run", *shown.columns[:more]], *shown.iloc[:, :more].itertuples()])
+    if len(rest := shown.iloc[:, more:].T):
+        say()
+        columns([["", *rest.columns], *rest.itertuples()])
     if table["shares_speakers"].ne(False).any():
         say("* Speakers are, or may be, shared between training and test.")
     if table["test"].nunique() > 1:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import torch
 import torch.distributed as dist
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from corpuskit.errors import UsageError
 
@@ -52,6 +53,13 @@ class Hardware:
         """For the other processes to get here."""
         if self.processes > 1:
             dist.barrier()
+
+
+@contextmanager
+def attention_for_any_length() -> Iterator[None]:
+    """Without cuDNN's, which takes up to a second to prepare for each new length."""
+    with sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]):
+        yield
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from torch.nn import functional
 from corpuskit.errors import UsageError
 from corpuskit.files import digest_of
 from corpuskit_recipes.core.examples import RATE, Array, Examples
-from corpuskit_recipes.core.hardware import Hardware, one_thread_each
+from corpuskit_recipes.core.hardware import Hardware, attention_for_any_length, one_thread_each
 from corpuskit_recipes.encoders.families import wav2vec2_layers, whisper_layers
 from corpuskit_recipes.encoders.pretrained import load_pretrained, quietly
 from corpuskit_recipes.encoders.tuning import tuned
@@ -109,7 +109,7 @@ class Encoder:
         compute: Callable[[Array], NDArray[Any]],
     ) -> list[Array]:
         """``Examples.derived``, for what ``compute`` makes of ``pieces``."""
-        with one_thread_each():
+        with one_thread_each(), attention_for_any_length():
             return examples.derived("encoded", f"{self.fingerprint} {settings}", stream, compute)
 
     def save(self, folder: Path) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
+from collections.abc import Sequence
 
 import torch
 
@@ -15,22 +15,26 @@ _REVISION = 1
 
 
 def pooled(
-    encoder: Encoder, examples: Examples, view: View | None = None, draw: int = 0
+    encoder: Encoder,
+    unit_layers: Sequence[int],
+    examples: Examples,
+    view: View | None = None,
+    draw: int = 0,
 ) -> list[Array]:
-    """For each layer: its output's mean and deviation, and its feed-forward units' means.
+    """The mean and deviation of the encoder's layers, and the mean of some feed-forward units.
 
-    Those units are four times as many, cost nothing more, and are the better features.
+    Those units are four times as many as a layer's outputs, cost nothing more, and do better.
     """
-    compute = partial(_vector, encoder, view, draw)
-    vectors = encoder.derived(examples, "audio", f"pooled {_REVISION} {view} {draw}", compute)
-    return [vector[None] for vector in vectors]
 
+    def vector(sound: Array) -> Array:
+        pieces = []
+        with encoder.units() as units:
+            for frames in encoder.pieces(prepared(sound, view, draw)):
+                means = (units[layer - 1].float().mean(0) for layer in unit_layers)
+                frames = frames.flatten(1)
+                pieces.append(torch.cat([frames.mean(0), frames.std(0, correction=0), *means]))
+                units.clear()
+        return torch.stack(pieces).mean(0).cpu().numpy()
 
-def _vector(encoder: Encoder, view: View | None, draw: int, sound: Array) -> Array:
-    pieces = []
-    with encoder.units() as units:
-        for frames in encoder.pieces(prepared(sound, view, draw)):
-            means = torch.stack([units[layer - 1].float().mean(0) for layer in encoder.layers])
-            pieces.append(torch.cat([frames.mean(0), frames.std(0, correction=0), means], 1))
-            units.clear()
-    return torch.stack(pieces).mean(0).cpu().numpy()
+    settings = f"pooled {_REVISION} {list(unit_layers)} {view} {draw}"
+    return [one[None] for one in encoder.derived(examples, "audio", settings, vector)]

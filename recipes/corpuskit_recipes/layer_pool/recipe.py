@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -27,9 +28,11 @@ class LayerPoolConfig(Config):
     encoder: str = "openai/whisper-small"
     layers: list[PositiveInt] = Field(default=[*range(1, 9)], min_length=1)
     """By default the first two thirds. Later ones hold the words and the language."""
+    unit_layers: list[PositiveInt] = [*range(1, 7)]
+    """Those whose feed-forward units are used too. By default the first three quarters of them."""
     views: list[View] = Field(default=["lower", "higher", "room"], max_length=31)
     """Altered copies to train on as well. One that is named twice is drawn twice."""
-    penalties: list[Annotated[float, Field(ge=1e-3)]] = Field(default=[0.1, 0.3, 1], min_length=1)
+    penalty: float = Field(default=0.6, ge=1e-3)
 
 
 @dataclass(frozen=True)
@@ -47,27 +50,29 @@ class LayerPool(Recipe[LayerPoolConfig, Vectors, Ridge]):
     def defaults(
         cls, given: dict[str, Any], corpora: Sequence[Corpus], hardware: Hardware
     ) -> dict[str, Any]:
-        name = given.get("encoder", LayerPoolConfig().encoder)
-        return {"layers": [*range(1, 1 + round(2 / 3 * pretrained_config(name).num_hidden_layers))]}
+        depth = pretrained_config(given.get("encoder", LayerPoolConfig().encoder)).num_hidden_layers
+        layers = sorted(given.get("layers") or range(1, 1 + round(2 / 3 * depth)))
+        return {"layers": layers, "unit_layers": layers[: math.ceil(0.75 * len(layers))]}
 
     @property
     def encoder_layers(self) -> tuple[int, ...]:
-        return tuple(self.config.layers)
+        return tuple(sorted({*self.config.layers, *self.config.unit_layers}))
 
     def inputs(self, examples: Examples) -> Vectors:
-        return Vectors(examples, pooled(self.encoder, examples))
+        return Vectors(examples, pooled(self.encoder, self.config.unit_layers, examples))
 
     def fit(self, inputs: Vectors, job: Job) -> Ridge:
         names = self.config.views
         views = [self._view(inputs, v, names[:i].count(v), job) for i, v in enumerate(names)]
-        return fitted([inputs.plain, *views], self.config.penalties, len(self.classes), job)
+        return fitted([inputs.plain, *views], self.config.penalty, len(self.classes), job)
 
     def _view(self, inputs: Vectors, view: View, draw: int, job: Job) -> list[Array]:
         vectors: list[Array] = []
         for place, corpus in enumerate(inputs.examples.corpora):
             own, key = slice(len(vectors), len(vectors) + len(corpus)), (place, view, draw)
             if key not in inputs.altered and np.any(job.labels[own] >= 0):
-                inputs.altered[key] = pooled(self.encoder, Examples([corpus]), view, draw)
+                units = self.config.unit_layers
+                inputs.altered[key] = pooled(self.encoder, units, Examples([corpus]), view, draw)
             vectors += inputs.altered.get(key, inputs.plain[own])
         return vectors
 

@@ -20,7 +20,7 @@ Views = Sequence[Sequence[Array]]
 
 _MOST_VECTORS = 8192
 _BAND = 1024
-_SHARPNESS = 2 ** torch.arange(0, 5.1, 0.25)
+_SHARPNESS = [2 ** (step / 4) for step in range(21)]
 
 
 class Ridge(nn.Module):
@@ -36,77 +36,79 @@ class Ridge(nn.Module):
     def scaled(self, vectors: Tensor) -> Tensor:
         """Bounded, since a unit that was idle in training can be far out in another language."""
         standard: Tensor = self.standardise(vectors)
-        return standard.mul_(0.5).tanh_().mul_(2 / len(self.weight) ** 0.5)
+        return standard.mul_(0.5).tanh_()
 
     def forward(self, vectors: Tensor) -> Tensor:
         return self.scaled(vectors[:, 0]) @ self.weight + self.bias
 
 
-def fitted(views: Views, penalties: Sequence[float], classes: int, job: Job) -> Ridge:
-    """On the training and validation utterances, of which each speaker in turn validates.
+def fitted(views: Views, penalty: float, classes: int, job: Job) -> Ridge:
+    """Fit twice: the second time, each feature is scaled by how much the first fit used it.
 
-    A large corpus is fitted in random parts, whose weights are averaged, so memory is bounded.
+    It learns from training and validation utterances alike. Each speaker in turn is left out to
+    find how sharply scores become probabilities. A large corpus is fitted in random parts, whose
+    weights are averaged, so that memory is bounded.
     """
     rows = np.random.default_rng(job.seed).permutation(job.table.index)
     model = Ridge(views[0][rows[0]].shape[1], classes)
     model.standardise.fit(views[0], rows)
     model.to(job.hardware.device)
     parts = np.array_split(rows, -(-len(rows) * len(views) // _MOST_VECTORS))
-    penalty, sharpness = 0.0, 0.0
     for part in parts:
-        problem = _Problem(model, views, part, classes, job)
-        if not penalty:
-            speakers = _speakers(job.table.loc[part])
-            _, penalty, sharpness = min(problem.validated(one, speakers) for one in penalties)
-        dual = torch.cholesky_solve(problem.targets, problem.factor(penalty))
-        model.weight += problem.vectors.T @ dual * (sharpness / len(parts))
-        model.bias += dual.sum(0) * (sharpness / len(parts))
+        problem = _Problem(model, views, part, penalty, job)
+        weight, _ = problem.solved(torch.ones_like(model.weight[:, 0]))
+        share = problem.sharpness(_speakers(job.table.loc[part])) / len(parts)
+        weight, bias = problem.solved(weight.norm(dim=1))
+        model.weight += share * weight
+        model.bias += share * bias
         del problem
-    job.chosen["penalty"] = penalty
     return model
 
 
 class _Problem:
-    def __init__(self, model: Ridge, views: Views, rows: Rows, classes: int, job: Job) -> None:
-        device, labels = job.hardware.device, job.labels[rows]
-        self.vectors = torch.empty(len(views) * len(rows), len(model.weight), device=device)
+    def __init__(self, model: Ridge, views: Views, rows: Rows, penalty: float, job: Job) -> None:
+        device, labels, classes = job.hardware.device, job.labels[rows], len(model.bias)
+        self._views = len(views)
+        self._vectors = torch.empty(len(views) * len(rows), len(model.weight), device=device)
         for i, vector in enumerate(view[row] for view in views for row in rows):
-            self.vectors[i] = model.scaled(torch.tensor(vector[0], device=device))
-        self.labels = torch.tensor(labels, device=device)
-        self.targets = (functional.one_hot(self.labels, classes) - 1 / classes).repeat(
-            len(views), 1
+            self._vectors[i] = model.scaled(torch.tensor(vector[0], device=device))
+        self._labels = torch.tensor(labels, device=device)
+        self._targets = (
+            functional.one_hot(self._labels, classes).repeat(len(views), 1) - 1 / classes
         )
-        self.weights = torch.tensor(class_weights(labels, classes)[labels]).to(self.targets)
-        self.views = len(views)
-        # Only the lower triangle is read. The 1 is the bias's feature.
-        self.gram = self.vectors.new_ones(len(self.vectors), len(self.vectors))
-        for start in range(0, len(self.vectors), _BAND):
+        self._weights = torch.tensor(class_weights(labels, classes)[labels]).to(self._targets)
+        self._penalties = (penalty * len(views) / self._weights).repeat(len(views))
+
+    def solved(self, scales: Tensor) -> tuple[Tensor, Tensor]:
+        """The weights and the bias, for features so scaled that a vector's mean square is 1."""
+        vectors, squares = self._vectors, scales**2
+        gram = vectors.new_zeros(len(vectors), len(vectors))
+        for start in range(0, len(vectors), _BAND):  # Only the lower triangle is read.
             band = slice(start, start + _BAND)
-            self.gram[band, : band.stop] += self.vectors[band] @ self.vectors[: band.stop].T
+            gram[band, : band.stop] = (vectors[band] * squares) @ vectors[: band.stop].T
+        size = gram.diagonal().mean().clamp(min=1e-30)
+        gram.div_(size).add_(1).diagonal().add_(self._penalties)  # The 1 is the bias's feature.
+        self._factor = torch.linalg.cholesky(gram)
+        dual = torch.cholesky_solve(self._targets, self._factor)
+        return vectors.T @ dual * (squares / size)[:, None], dual.sum(0)
 
-    def factor(self, penalty: float) -> Tensor:
-        matrix = self.gram.clone()
-        matrix.diagonal().add_((penalty * self.views / self.weights).repeat(self.views))
-        factor: Tensor = torch.linalg.cholesky(matrix)
-        return factor
-
-    def validated(self, penalty: float, speakers: list[Rows]) -> tuple[float, float, float]:
-        """The loss on left-out speakers, with the penalty and the sharpness that gave it.
-
-        What a fit without some rows would say of them follows from the inverse, with no refit.
-        """
-        inverse, count = torch.cholesky_inverse(self.factor(penalty)), len(self.labels)
-        dual, scores = inverse @ self.targets, self.targets[:count].clone()
+    def held_out(self, speakers: list[Rows]) -> Tensor:
+        """The scores that the last fit would give each speaker without them, from its inverse."""
+        inverse, count = torch.cholesky_inverse(self._factor), len(self._labels)
+        dual, scores = inverse @ self._targets, self._targets[:count].clone()
         for own in speakers:
-            out = np.concatenate([own + view * count for view in range(self.views)])
+            out = np.concatenate([own + view * count for view in range(self._views)])
             scores[own] -= torch.linalg.solve(inverse[out][:, out], dual[out])[: len(own)]
-        losses = torch.stack(
-            [
-                functional.cross_entropy(one * scores, self.labels, reduction="none") @ self.weights
-                for one in _SHARPNESS.tolist()
-            ]
-        )
-        return float(losses.min()), penalty, float(_SHARPNESS[int(losses.argmin())])
+        return scores
+
+    def sharpness(self, speakers: list[Rows]) -> float:
+        scores = self.held_out(speakers)
+
+        def loss(sharpness: float) -> float:
+            each = functional.cross_entropy(sharpness * scores, self._labels, reduction="none")
+            return float(each @ self._weights)
+
+        return min(_SHARPNESS, key=loss)
 
 
 def _speakers(table: pd.DataFrame) -> list[Rows]:
