@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import tomllib
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -24,8 +23,6 @@ RESERVED = ("duration", "signature")
 Stream = Literal["audio", "egg", "ema", "video"]
 Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
 Channel = Annotated[int, Field(ge=1, le=256, strict=True)]
-
-_MOST_BYTES = 1 << 20
 
 
 class Files(Settings):
@@ -165,13 +162,9 @@ def load_layout(layout: str | PathLike[str]) -> Layout:
     path = built_in().get(str(layout), Path(layout))
     if path.suffix.lower() != ".toml" and not path.is_file():
         raise UnknownNameError("layout", str(layout), [*built_in(), "or a .toml file"])
-    from corpuskit.formats.rows import read_text
+    from corpuskit.formats.toml import read_toml
 
-    try:
-        settings = tomllib.loads(read_text(path, most_bytes=_MOST_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = " Write patterns with /, and expressions in 'single quotes'." * ("\\" in str(error))
-        raise FileError(path, f"this is not valid TOML: {error}.{hint}") from error
+    settings = read_toml(path)
     name = path.resolve().parent.name if path.name.lower() == OWN_FILE else path.stem
     try:
         return Layout.model_validate({"name": name, **settings})

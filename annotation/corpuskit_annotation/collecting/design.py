@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import secrets
-import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -20,7 +19,7 @@ from pydantic import (
 
 from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
 from corpuskit.formats.cells import BLANKS
-from corpuskit.formats.rows import read_text
+from corpuskit.formats.toml import read_toml
 from corpuskit_annotation.collecting.wording import Words, wording
 from corpuskit_annotation.reading.headings import LISTENING, PAD, folded
 from corpuskit_annotation.statistics.reliability import CATEGORY
@@ -31,7 +30,6 @@ FIXED = ("tasks", "categories", "seed", "practice", "repeats")
 """What cannot change once there are answers."""
 
 _TASKS = {"pad": PAD, "listening": LISTENING, "category": (CATEGORY,)}
-_MOST_BYTES = 1 << 20
 
 _Listed = BeforeValidator(lambda one: [one] if isinstance(one, str) else one)
 _Count = Annotated[int, Field(ge=0, le=100_000)]
@@ -84,11 +82,9 @@ class Design(BaseModel):
 
 def read_config(path: Path) -> dict[str, Any]:
     """The settings in a TOML file, checked."""
+    given = read_toml(path)
     try:
-        given = tomllib.loads(read_text(path, most_bytes=_MOST_BYTES))
         revised(Design(), given)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise FileError(path, f"this is not valid TOML: {error}.") from error
     except UsageError as error:
         raise FileError(path, str(error)) from error
     return given

@@ -14,15 +14,13 @@ from typing import Any
 import tomli_w
 from pydantic import BaseModel, ValidationError
 
-from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
-from corpuskit.formats.rows import read_text
+from corpuskit.errors import UnknownNameError, UsageError, listing
+from corpuskit.formats.toml import read_toml
 from corpuskit_recipes.core.config import Config
 from corpuskit_recipes.registry import package_of, recipe_type
 
 Source = str | PathLike[str] | Mapping[str, Any]
 """The name of one of the recipe's configs, a TOML file, or the same as a dict."""
-
-_MOST_BYTES = 1 << 20
 
 
 def config_of(recipe: str, sources: Source | Sequence[Source] = ()) -> Config:
@@ -66,10 +64,7 @@ def _values(recipe: str, source: Source) -> dict[str, Any]:
         if str(source) not in named:
             raise UnknownNameError(f"file, nor a config of {recipe}, called", str(source), named)
         return dict(named[str(source)])
-    try:
-        return tomllib.loads(read_text(path, most_bytes=_MOST_BYTES))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise FileError(path, f"it is not valid TOML: {error}.") from error
+    return read_toml(path)
 
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
