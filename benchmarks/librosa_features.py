@@ -27,11 +27,24 @@ def ef_ken(y: np.ndarray, *, shared: bool = False) -> np.ndarray:
             feature.spectral_rolloff(sr=rate, **magnitude),
             feature.spectral_flatness(**magnitude),
             feature.chroma_stft(sr=rate, tuning=0, **power),
+            librosa.onset.onset_strength(S=mel, center=False),
+            feature.spectral_contrast(sr=rate, **magnitude)[:6],
             mfcc,
         ]
     )
-    delta = feature.delta(mfcc, mode="nearest")
-    return np.concatenate([varying.mean(1), varying.std(1), delta.std(1), mel.mean(1)])
+    bands = librosa.power_to_db(feature.melspectrogram(sr=rate, n_mels=24, **power))
+    return np.concatenate(
+        [
+            varying.mean(1),
+            varying.std(1),
+            feature.delta(np.vstack([varying[:6], mfcc]), mode="nearest").std(1),
+            feature.delta(mfcc, width=3, order=2, mode="nearest").std(1),
+            bands.mean(1),
+            bands.std(1),
+            np.percentile(bands, 90, axis=1, method="lower"),
+            feature.delta(bands, width=3, mode="nearest").std(1),
+        ]
+    )
 
 
 if __name__ == "__main__":

@@ -33,12 +33,17 @@ _NOTES = ("c", "cs", "d", "ds", "e", "f", "fs", "g", "gs", "a", "as", "b")
 _VARYING = [
     *("zcr", "rms", "centroid", "bandwidth", "rolloff", "flatness"),
     *(f"chroma_{note}" for note in _NOTES),
+    "flux",
+    *_numbered("contrast", 6),
     *_numbered("mfcc", 12),
 ]
+_BANDS = 24
 EF_KEN = (
     *(f"{name}_{statistic}" for statistic in ("mean", "sd") for name in _VARYING),
-    *(f"{name}_sd" for name in _numbered("delta_mfcc", 12)),
-    *(f"{name}_mean" for name in _numbered("mel", 128)),
+    *(f"delta_{name}_sd" for name in (*_VARYING[:6], *_VARYING[-12:])),
+    *(f"{name}_sd" for name in _numbered("delta2_mfcc", 12)),
+    *(f"{name}_{stat}" for stat in ("mean", "sd", "p90") for name in _numbered("mel", _BANDS)),
+    *(f"{name}_sd" for name in _numbered("delta_mel", _BANDS)),
 )
 LOG_MEL = tuple(_numbered("mel", 80))
 LLD = ("zcr", "energy", "voicing", *_numbered("mfcc", 13), *_numbered("mel", 26))
@@ -46,28 +51,52 @@ LLD = ("zcr", "energy", "voicing", *_numbered("mfcc", 13), *_numbered("mel", 26)
 _TINY = np.finfo(np.float32).tiny
 _RANGE_DB = 80
 _ROLLOFF = 0.85
-_DELTA_REACH = 4
+# The bins of each octave from 200 Hz, and how many of them make its peak and its valley.
+_OCTAVES = (
+    (0, 6, 1),
+    (6, 12, 1),
+    (12, 25, 1),
+    (25, 51, 1),
+    (51, 102, 1),
+    (102, 204, 2),
+    (204, 257, 1),
+)
 _PITCH_HZ = (60, 600)
 _PITCH_WINDOW, _PITCH_FFT = 720, 1024
 
 
 def ef_ken(sound: Array) -> Array:
     """The 200 values that ``EF_KEN`` names, from one pass over one STFT."""
-    shapes, mels = zip(*map(_shape_and_mel, magnitudes(sound)), strict=True)
-    mel = np.concatenate(mels)
-    np.maximum(mel, mel.max() - _RANGE_DB, out=mel)
+    shapes, *levels = map(np.concatenate, zip(*map(_of_block, magnitudes(sound)), strict=True))
+    mel, bands, peaks, valleys = (np.maximum(one, one.max() - _RANGE_DB, out=one) for one in levels)
     mfcc = mel @ cosine_basis(128, 12)
+    flux = np.concatenate([[0], np.diff(mel, axis=0).clip(min=0).mean(1)])
     rms = np.sqrt(window_means(sound * sound))
-    varying = np.column_stack([_crossing_rate(sound), rms, np.concatenate(shapes), mfcc])
-    steps = np.arange(-_DELTA_REACH, _DELTA_REACH + 1)
-    held = mfcc.take(np.arange(len(mfcc))[:, None] + steps, axis=0, mode="clip")
-    delta = steps / (steps @ steps) @ held
-    parts = [varying.mean(0, float), varying.std(0, float), delta.std(0), mel.mean(0, float)]
+    # Above 6.4 kHz the valley is that of a resampler's filter, or rounding noise.
+    contrast = (peaks - valleys)[:, :-1]
+    varying = np.column_stack([_crossing_rate(sound), rms, shapes, flux, contrast, mfcc])
+    parts = [
+        varying.mean(0),
+        varying.std(0),
+        _filtered(np.column_stack([varying[:, :6], mfcc]), np.arange(-4, 5) / 60).std(0),
+        _filtered(mfcc, np.array([1.0, -2, 1])).std(0),
+        bands.mean(0, float),
+        bands.std(0, float),
+        np.sort(bands, axis=0)[int(0.9 * (len(bands) - 1))],
+        _filtered(bands, np.array([-0.5, 0, 0.5])).std(0),
+    ]
     return np.concatenate(parts, dtype=np.float32)
 
 
-def _shape_and_mel(magnitude: Array) -> tuple[Array, Array]:
-    """Centroid, bandwidth, roll-off, flatness and chroma; and the mel bands in dB."""
+def _filtered(frames: NDArray[Any], taps: NDArray[Any]) -> NDArray[Any]:
+    """Along time, with the first and last frames held."""
+    places = np.arange(len(frames))[:, None] + np.arange(len(taps)) - len(taps) // 2
+    return np.asarray(taps @ frames.take(places, axis=0, mode="clip"))
+
+
+def _of_block(magnitude: Array) -> tuple[Array, ...]:
+    """Centroid, bandwidth, roll-off, flatness and chroma; then in dB, two sets of mel bands, and
+    each octave's peak and valley."""
     power = magnitude * magnitude
     total, first, second = (magnitude @ _moments()).T.astype(np.float64)
     centroid = first / (total + _TINY)
@@ -75,11 +104,16 @@ def _shape_and_mel(magnitude: Array) -> tuple[Array, Array]:
     rolloff = _rolloff(magnitude, _ROLLOFF * total)
     chroma = power @ chroma_bank()
     chroma /= chroma.max(axis=1, keepdims=True) + _TINY
-    mel = decibels(mel_power(power, 128))
+    octaves = [(np.sort(magnitude[:, low:high]), count) for low, high, count in _OCTAVES]
+    peaks = np.column_stack([bins[:, -count:].mean(1) for bins, count in octaves])
+    valleys = np.column_stack([bins[:, :count].mean(1) for bins, count in octaves])
+    levels = [
+        decibels(one) for one in (mel_power(power, 128), mel_power(power, _BANDS), peaks, valleys)
+    ]
     np.maximum(power, np.float32(1e-10), out=power)
     evenly = _moments()[:, 0] / len(BIN_HZ)
     flatness = np.exp(np.log(power) @ evenly) / (power @ evenly)
-    return np.column_stack([centroid, bandwidth, rolloff, flatness, chroma]), mel
+    return np.column_stack([centroid, bandwidth, rolloff, flatness, chroma]), *levels
 
 
 def _rolloff(magnitude: Array, wanted: NDArray[np.float64]) -> NDArray[np.floating[Any]]:
