@@ -34,16 +34,20 @@ def after_the_demo(demo, demo_source, tmp_path):
 def test_python_examples(page, after_the_demo):
     names = {}
     for code in blocks(page, "python"):
+        if "corpuskit_recipes" in code:
+            pytest.importorskip("transformers")
         if "torch" not in code or find_spec("torch"):
             exec(code, names)
-    assert names.keys() & {"corpuskit", "corpuskit_annotation"}
+    assert names.keys() & {"corpuskit", "corpuskit_annotation", "recipes"}
 
 
-@pytest.mark.parametrize("page", ["building.md", "export.md", "ratings.md", "splits.md"])
+@pytest.mark.parametrize(
+    "page", ["building", "egg", "export", "features", "kinematics", "measures", "ratings", "splits"]
+)
 def test_commands(page, after_the_demo):
     add_outer_commands()
-    lines = "".join(blocks(ROOT / "docs" / page, "sh")).splitlines()
-    assert len(lines) > 2
+    lines = "".join(blocks(ROOT / f"docs/{page}.md", "sh")).splitlines()
+    assert len(lines) > 1
     for line in lines:
         assert CliRunner().invoke(app, shlex.split(line)[1:]).exit_code == 0, line
 

@@ -504,3 +504,15 @@ def test_layer_pools_ridge_equals_scikit_learns(monkeypatch):
     monkeypatch.setattr(ridge, "_MOST_VECTORS", 60)
     in_parts = ridge.fitted(views, 0.5, 3, job)(torch.tensor(views[0]))
     assert (in_parts.argmax(1).numpy() == labels).mean() > 0.9
+
+
+@pytest.mark.parametrize("recipe", ["layer-pool", "ef-ken"])
+def test_a_stored_run_still_says_what_it_said(recipe):
+    """Runs of format version 1. This also fails if the features that they learnt from change."""
+    stored = Path(__file__).parent / "stored/runs-1"
+    got = recipes.predict(stored / recipe, sorted(stored.glob("*.flac")))
+    expected = pd.read_csv(stored / f"{recipe}.csv", index_col="id")
+    assert got["emotion"].to_dict() == expected["emotion"].to_dict()
+    np.testing.assert_allclose(
+        np.log(got.iloc[:, 1:]), np.log(expected.iloc[:, 1:]), rtol=0.03, atol=0.01
+    )
