@@ -21,7 +21,7 @@ from corpuskit_recipes.core.hardware import Hardware
 
 import corpuskit
 
-CLIPS, PADDED_CLIPS = 200, 8
+CLIPS, PADDED_CLIPS = 150, 5
 
 
 def synthetic(work: Path) -> tuple[corpuskit.Corpus, str, str]:

@@ -43,7 +43,7 @@ Folds = Annotated[
 Tests = Annotated[
     Texts, Option(metavar="CORPUS", help="Train on all of the others and score this. Repeatable.")
 ]
-Device = Annotated[Literal["auto", "cpu", "cuda", "mps"], Option(help="auto takes a CUDA GPU.")]
+Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a CUDA GPU.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is there.")]
 Table = Annotated[Path | None, Option(metavar="FILE.csv", help="Write the table here.")]
 

@@ -11,7 +11,9 @@ import torch
 import torch.distributed as dist
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from corpuskit.errors import UsageError
+from corpuskit.errors import UnknownNameError, UsageError
+
+_DEVICES = ("auto", "cpu", "cuda")
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,12 @@ class Hardware:
     @classmethod
     def of(cls, device: str = "auto", precision: str = "auto") -> Hardware:
         """Under torchrun, this joins the other processes, each on a GPU of its own."""
+        if device not in _DEVICES:
+            raise UnknownNameError("device", device, _DEVICES)
         if device == "auto":
             device = "cuda" if torch.cuda.is_available() else "cpu"
-        if not getattr(torch, device).is_available():
-            raise UsageError(f"PyTorch finds no {device} device here. Use --device cpu.")
+        if device == "cuda" and not torch.cuda.is_available():
+            raise UsageError("PyTorch finds no CUDA GPU here. Use --device cpu.")
         if int(os.environ.get("WORLD_SIZE", 1)) == 1:
             return cls(torch.device(device), precision)
         if device == "cuda":
@@ -43,7 +47,7 @@ class Hardware:
         if self.device.type == "cuda":
             return torch.cuda.is_bf16_supported(including_emulation=False)
         native: bool = torch.cpu._is_avx512_bf16_supported()
-        return self.device.type == "cpu" and native and not training
+        return native and not training
 
     def autocast(self, *, training: bool = True) -> torch.autocast:
         enabled = self.mixed(training=training)

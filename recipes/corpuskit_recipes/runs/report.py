@@ -10,17 +10,22 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from corpuskit.report.figures import FAULT, INK, picture
+from corpuskit.report.figures import FAULT, INK, MUTED, SENSOR_COLOURS, picture
 from corpuskit.report.page import write_page
 from corpuskit_recipes.core.recipe import Section
 from corpuskit_recipes.runs.folder import CONFIG, Run
 
 _MOST_CELLS_LABELLED = 16
 _MOST_FOLDS_DRAWN = 12
+_CONFIDENCE_BINS = 8
 
 
 def write_report(
-    run: Run, metrics: dict[str, Any], history: pd.DataFrame, sections: list[Section]
+    run: Run,
+    metrics: dict[str, Any],
+    predictions: pd.DataFrame,
+    history: pd.DataFrame,
+    sections: list[Section],
 ) -> None:
     record, classes = run.record, metrics["classes"]
     trained = [one["name"] for one in record["corpora"] if one["trained"]]
@@ -44,6 +49,7 @@ def write_report(
         config=(run.path / CONFIG).read_text(encoding="utf-8"),
         pooled=picture(_matrices({"All test predictions": metrics}, classes, 4.6)),
         matrices=several and picture(_matrices(several, classes, 3.2)),
+        trade_offs=picture(_trade_offs(predictions, classes)),
         curves=len(history) and picture(_curves(history)),
         sections=[(one, one.figure and picture(one.figure)) for one in sections],
     )
@@ -72,6 +78,31 @@ def _matrix(ax: Axes, counts: np.ndarray[Any, Any], classes: list[str]) -> None:
     for row, column in np.argwhere(counts):
         colour = "white" if shares[row, column] > 0.55 else "black"
         ax.text(column, row, counts[row, column], ha="center", va="center", color=colour, size=8)
+
+
+def _trade_offs(predictions: pd.DataFrame, classes: list[str]) -> Figure:
+    figure = Figure((9.4, 3.3))
+    left, right = figure.subplots(1, 2)
+    for name, colour in zip(classes, SENSOR_COLOURS, strict=False):
+        hits = predictions["true"].eq(name).groupby(-predictions[f"p_{name}"])
+        found, said = hits.sum().cumsum(), hits.size().cumsum()
+        if found.iloc[-1]:
+            left.step(found / found.iloc[-1], found / said, color=colour, label=name[:16])
+    left.set(title="Each class, as its threshold falls", xlabel="recall", ylabel="precision")
+    left.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    confidence = predictions[[f"p_{name}" for name in classes]].max(axis=1)
+    table = pd.DataFrame(
+        {"said": confidence, "was": predictions["true"] == predictions["predicted"]}
+    )
+    means = table.groupby(np.ceil(confidence.rank(pct=True) * _CONFIDENCE_BINS)).mean()
+    right.plot([0, 1], [0, 1], color=MUTED, linewidth=1)
+    right.plot(means["said"], means["was"], "o-", color=INK)
+    right.set(
+        title="Calibration", xlabel="probability of the predicted class", ylabel="share right"
+    )
+    for ax in (left, right):
+        ax.set(xlim=(0, 1.02), ylim=(0, 1.02))
+    return figure
 
 
 def _curves(history: pd.DataFrame) -> Figure:

@@ -172,6 +172,6 @@ def _conclude(trainer: Trainer, tested: list[Tested], sections: list[Section]) -
         }
         for scores, fold in zip(metrics["folds"], tested, strict=True):
             scores["chosen"] = fold.job.chosen
-        write_report(Run(out), metrics, history, sections)
+        write_report(Run(out), metrics, predictions, history, sections)
     folder.write_json(out / folder.METRICS, metrics)
     folder.remove(out / folder.WORK)
