@@ -12,6 +12,7 @@ from voices import RATE, VOWELS, filtered, vowel, with_tiers, write_corpus
 import corpuskit
 from corpuskit.demo.speech import synthesize
 from corpuskit.errors import UnknownNameError, UsageError
+from corpuskit.signals.praat_resampling import resampled
 
 FORMANTS = ["f1", "f2", "f3"]
 
@@ -44,6 +45,18 @@ def test_formants_are_praats(speech, settings, cut, monkeypatch):
     assert_praats(corpuskit.formants(speech[cut:], RATE, **named), speech[cut:], RATE, *settings)
 
 
+@pytest.mark.parametrize("samples", [850, 6192, 6193, 9004])
+@pytest.mark.parametrize(
+    ("rate", "wanted"),
+    [(16_000, 10_000), (16_000, 9350), (44_100, 11_000), (48_000.3, 11_000), (8000, 11_000)],
+)
+def test_resampling_is_praats_to_both_ends(rate, wanted, samples):
+    sound = parselmouth.Sound(np.random.default_rng(0).normal(size=samples), rate)
+    ours, theirs = resampled(sound, wanted), call(sound, "Resample", wanted, 50)
+    np.testing.assert_allclose(ours.values, theirs.values, atol=1e-9)
+    np.testing.assert_allclose(ours.xs(), theirs.xs(), atol=1e-12)
+
+
 def test_formants_of_real_speech_are_praats(data):
     for path in (
         next((data / one).rglob(kind))
@@ -74,6 +87,15 @@ def test_the_other_measures_are_praats(speech):
     )
     harmonicity = call(sound, "To Harmonicity (cc)", 0.01, 75, 0.1, 1)
     assert ours["hnr_db"] == pytest.approx(call(harmonicity, "Get mean", 0, 0))
+
+
+@pytest.mark.parametrize("method", ["cc", "ac"])
+@pytest.mark.parametrize("planted_db", [10, 20])
+def test_either_harmonicity_finds_planted_noise(method, planted_db):
+    sound = vowel(VOWELS["a"])
+    sound += np.random.default_rng(0).normal(0, sound.std() / 10 ** (planted_db / 20), len(sound))
+    found = corpuskit.voice_quality(sound, RATE, harmonicity=method)["hnr_db"][0]
+    assert found == pytest.approx(planted_db, abs=1)
 
 
 def test_planted_jitter_shimmer_and_noise_are_found():

@@ -168,7 +168,7 @@ def voice_quality(
     """Jitter and shimmer, as fractions, and the harmonics-to-noise ratio in dB.
 
     per: "vowel" gives them for each labelled vowel.
-    harmonicity: by cross-correlation, or by autocorrelation, which is several times as fast.
+    harmonicity: by cross-correlation, or by autocorrelation, whose window is longer.
     """
     if per not in ("vowel", "utterance"):
         raise UnknownNameError("kind of row", per, ["vowel", "utterance"])

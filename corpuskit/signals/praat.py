@@ -14,6 +14,8 @@ import parselmouth
 from numpy.typing import NDArray
 from parselmouth.praat import call
 
+from corpuskit.signals.praat_resampling import resampled
+
 Floats = NDArray[np.float64]
 
 TRACKS = ("f1", "f2", "f3", "f4", "b1", "b2", "b3", "b4")
@@ -29,7 +31,8 @@ SHIMMER = {
 # The standard values of Praat's forms: shortest and longest period, and largest factor between two.
 _PERIODS = (0.0001, 0.02, 1.3)
 _AMPLITUDE_FACTOR = 1.6
-_RESAMPLING_DEPTH = 50
+# In periods. Parselmouth's own default for "ac" is 1, with which every voice reads about 0 dB.
+_HNR_WINDOW = {"cc": 1.0, "ac": 4.5}
 _FRAMES_AT_ONCE = 2000
 _SILENT_DB = -200
 _LOWEST_RATE = 2000
@@ -65,7 +68,7 @@ def formant_tracks(
     sound is cut where it would cut it, and it is given the voiced windows alone, end to end.
     """
     if 2 * ceiling != sound.sampling_frequency:
-        sound = sound.resample(2 * ceiling, _RESAMPLING_DEPTH)
+        sound = resampled(sound, 2 * ceiling)
     period, duration = sound.dx, sound.nx * sound.dx
     frames = 1 + math.floor((duration - 2 * window) / step)
     times = sound.x1 + 0.5 * (duration - period - (frames - 1) * step) + np.arange(frames) * step
@@ -107,9 +110,7 @@ def voice_measures(
     """For each span: f0's median, the count of periods, jitter, shimmer and the mean HNR."""
     pitch = sound.to_pitch(None, floor, ceiling)
     pulses = call([sound, pitch], "To PointProcess (cc)")
-    harmonicity = {"cc": sound.to_harmonicity_cc, "ac": sound.to_harmonicity_ac}[method](
-        0.01, floor
-    )
+    harmonicity = call(sound, f"To Harmonicity ({method})", 0.01, floor, 0.1, _HNR_WINDOW[method])
 
     def measured(start: float, stop: float) -> dict[str, float]:
         limits = (start, stop, *_PERIODS)

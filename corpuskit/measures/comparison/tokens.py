@@ -53,7 +53,7 @@ def tokens_of(
     comparable = levels["sounding_db"].mask(levels["peak_normalised"].fillna(True))
     further = {"sounding_db": comparable, "peak_normalised": levels["peak_normalised"]}
     if voice:
-        quality = voice_quality(corpus, harmonicity="ac", **only("pitch_floor", "pitch_ceiling"))
+        quality = voice_quality(corpus, **only("pitch_floor", "pitch_ceiling"))
         further |= quality[[*_OF_VOICE, "harmonicity"]]
     for column, values in further.items():
         utterances = utterances.rename(columns={column: f"utterance_{column}"})
