@@ -105,6 +105,13 @@ def test_hum_in_the_pauses_is_no_voice(hz):
     ) == (1, 0)
 
 
+@pytest.mark.parametrize("hum", [0, 0.1])
+def test_padding_with_zeros_does_not_make_noise_a_voice(hum):
+    egg, closures, time = voice([1 / 127] * 60, noise=0.03)
+    egg = np.pad(egg + hum * np.sin(2 * np.pi * 50 * time), 3 * RATE)
+    assert score(corpuskit.egg_cycles(egg, RATE), closures + 3) == (1, 0)
+
+
 TIME, HISS = np.arange(2 * RATE) / RATE, np.random.default_rng(0).normal(size=2 * RATE)
 NO_VOICE = {
     "empty": np.zeros(0),
@@ -172,6 +179,7 @@ def test_mistakes():
         corpuskit.egg_cycles(egg, RATE, method="howard")
     for arguments, options, message in (
         ((egg, RATE), {"level": 35}, "share"),
+        ((egg, RATE), {"inverted": "no"}, "True, False or None"),
         ((egg,), {}, "rate"),
         ((egg, 20), {}, "at least 2000 Hz"),
         ((np.stack([egg, egg], axis=1), RATE), {}, "one channel"),

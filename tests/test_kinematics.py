@@ -176,3 +176,12 @@ def test_mistakes():
         corpuskit.kinematics(ema.drop_isel(time=range(50, 60)))
     with pytest.raises(UsageError, match="share of the peak"):
         corpuskit.gestures(ema, threshold=20)
+
+
+def test_a_dataset_is_read_by_its_labels_not_by_their_order():
+    ema, _, _ = speaking()
+    expected = corpuskit.kinematics(ema)
+    for other in (ema.transpose("sensor", ...), ema.sel(axis=["z", "x", "y"])):
+        assert corpuskit.kinematics(other).equals(expected)
+    from_above = corpuskit.kinematics(ema.sel(axis=["x", "y"]))
+    assert from_above["TT_y"].equals(expected["TT_y"]) and not from_above["TT_z"].any()

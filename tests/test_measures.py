@@ -79,6 +79,23 @@ def test_nothing_to_measure_gives_missing_values_and_their_count(measure):
             assert table.attrs["missing_values"] >= 1
 
 
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda y: (y * 2**15).astype(int).tolist(),
+        lambda y: (y * 2**23).astype(int).tolist(),
+        lambda y: (y * 2**31).astype(np.int32),
+        lambda y: np.rint(y * 128 + 128).astype(np.uint8),
+        lambda y: y[:, None],
+        lambda y: y[None],
+    ],
+)
+def test_samples_are_at_full_scale_however_they_were_read(saved):
+    sine = 0.5 * np.sin(2 * np.pi * 210 * np.arange(RATE // 2) / RATE)
+    level = corpuskit.intensity(saved(sine), RATE, per="utterance")["intensity_db"][0]
+    assert level == pytest.approx(20 * np.log10(0.5 / 2**0.5 / 2e-5), abs=0.05)
+
+
 def test_clips_around_the_length_of_a_window_do_not_crash():
     sound = vowel(VOWELS["a"])
     for samples in [*range(636, 646), *range(798, 822, 3), *range(1362, 1370), 1922, 1930]:
@@ -135,6 +152,9 @@ def test_workers_give_the_same_table(spoken, monkeypatch, tmp_path):
     [
         ((np.zeros(9),), {}, "needs its rate"),
         ((np.zeros((9, 2)), RATE), {}, "one channel"),
+        (((np.zeros(9), RATE),), {}, "not this tuple"),
+        ((np.zeros(9), 44.1), {}, "at least 2000 Hz"),
+        ((__file__,), {}, "is a file"),
         ((np.zeros(9), RATE), {"step": 0}, "step must be from"),
         ((np.zeros(9), RATE), {"window": 25}, "0.5 s"),
         ((np.zeros(9), RATE), {"ceiling": "speaker"}, "no speaker"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import cache, partial
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -13,7 +14,7 @@ from pandas.api.internals import create_dataframe_from_blocks
 from corpuskit.errors import UnknownNameError, UsageError
 from corpuskit.measures.jobs import Measure, Signal
 from corpuskit.measures.run import run
-from corpuskit.measures.sources import Source, Spans, signal_of, spans_of
+from corpuskit.measures.sources import LEAST_RATE, Source, Spans, signal_of, spans_of
 from corpuskit.signals.cycles import FLAGS, LEVEL, METHODS, VALUES, Cycles, cycles
 from corpuskit.signals.smoothing import Floats, lowpassed
 
@@ -31,10 +32,9 @@ STATISTICS = (
     *("jitter", "shimmer", "irregular_share", "voiced_share"),
 )
 
-REVISION = 2
+REVISION = 3
 
 _FEWEST_CYCLES = 3
-_LEAST_RATE = 2000
 
 
 def egg_cycles(
@@ -133,13 +133,16 @@ def egg_waveform(
 
 def polarities(spans: Spans) -> dict[str, list[bool | None]]:
     """Each one's sitting decides, as one file can mislead. None if the sitting is unclear."""
-    decided = spans.labels["sitting"].map(spans.corpus.catalog.sittings["egg_inverted"])
-    return {"inverted": [None if pd.isna(one) else bool(one) for one in decided]}
+    decided = spans.corpus.catalog.sittings["egg_inverted"].items()
+    clear = {sitting: bool(one) for sitting, one in decided if pd.notna(one)}
+    return {"inverted": list(map(clear.get, spans.labels["sitting"].tolist()))}
 
 
 def _checked(level: float, inverted: bool | None) -> dict[str, Any]:
-    if not 0 < level < 1:
-        raise UsageError(f"level is a share of the cycle's amplitude, such as 0.35; not {level}.")
+    if not isinstance(level, Real) or not 0 < level < 1:
+        raise UsageError(f"level is a share of the cycle's amplitude, such as 0.35; not {level!r}.")
+    if inverted not in (None, True, False):
+        raise UsageError(f"inverted is True, False or None; not {inverted!r}.")
     return {"level": level, "inverted": None if inverted is None else bool(inverted)}
 
 
@@ -155,8 +158,8 @@ def _run(
 
 
 def _cycles(signal: Signal, **settings: Any) -> Cycles:
-    if signal.rate < _LEAST_RATE:
-        raise UsageError(f"An EGG needs a rate of at least {_LEAST_RATE} Hz, not {signal.rate:g}.")
+    if signal.rate < LEAST_RATE:
+        raise UsageError(f"An EGG needs a rate of at least {LEAST_RATE} Hz, not {signal.rate:g}.")
     found = cycles(signal.samples, signal.rate, **settings)
     return found | {name: found[name] + signal.start for name in ("closure", "opening")}
 

@@ -23,6 +23,7 @@ _ON_THE_HEAD = re.compile(
     r"(?<![a-z])(nose|nasion|ear|mastoid|(fore)?head|ref(erence)?)(?![a-z])", re.IGNORECASE
 )
 _AXES = ("x", "y", "z")
+_DIMS = ("time", "sensor", "axis")
 
 
 def ema_source(source: Any, rate: float | None) -> Any:
@@ -31,6 +32,10 @@ def ema_source(source: Any, rate: float | None) -> Any:
         return spans
     whole = "position" in getattr(source, "data_vars", ())
     position = source["position"] if whole else source
+    if set(dims := getattr(position, "dims", ())) == set(_DIMS):
+        if (axes := position["axis"].values.tolist()) != list(_AXES) and set(axes) <= set(_AXES):
+            position, whole = position.reindex(axis=list(_AXES), fill_value=0), False
+        position, whole = position.transpose(*_DIMS), whole and dims == _DIMS
     values, coords = np.asarray(position), getattr(position, "coords", {})
     if values.shape[2:] not in ((2,), (3,)) or not values.shape[1] or values.dtype.kind not in "fi":
         raise UsageError(
@@ -69,12 +74,12 @@ def sensors_of(source: Any) -> dict[str, bool]:
         known = dict.fromkeys(map(str, source["sensor"].values), False)
     else:
         catalog, known = spans.corpus.catalog, {}
-        wired = catalog.sittings["sensors"][catalog.sittings["sensors"].map(len) > 0]
-        if wired.empty:
+        wired = {sitting: own for sitting, own in catalog.sittings["sensors"].items() if own}
+        if not wired:
             raise MissingStreamError(f"{spans.corpus.name} has no EMA.")
         # Utterances without EMA get the columns of the others, as NaN.
-        chosen = wired.index.isin(spans.labels["sitting"])
-        for sitting, own in (wired[chosen] if chosen.any() else wired).items():
+        asked = set(spans.labels["sitting"].tolist())
+        for sitting, own in ({one: wired[one] for one in wired if one in asked} or wired).items():
             still = getattr(catalog.preparations.get(sitting), "reference", [])
             known |= {name: channel in still for name, channel in own.items()}
     return {name: still or bool(_ON_THE_HEAD.search(name)) for name, still in known.items()}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from numbers import Real
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +24,8 @@ from corpuskit.signals.samples import to_float
 
 Source: TypeAlias = Corpus | Segments | str | PathLike[str] | ArrayLike | Any
 """Also an ``Utterance``, or an EMA Dataset: naming those here would import xarray."""
+
+LEAST_RATE = 2000
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,10 @@ def spans_of(source: Source) -> Spans | None:
     if isinstance(source, Spans):
         return source
     if isinstance(source, str | PathLike):
+        if Path(source).is_file() and Path(source).suffix:
+            raise UsageError(
+                f"{source} is a file. Ingest its folder, or pass its samples and their rate."
+            )
         source = load(source)
     if isinstance(source, Corpus):
         return Spans(_whole(source), source.positions, [(-math.inf, math.inf)] * len(source))
@@ -104,17 +111,38 @@ def signal_of(source: Any, rate: float | None, stream: str) -> Any:
         if "position" not in getattr(source, "data_vars", ()):
             raise UsageError("This measure takes a corpus, an utterance or an EMA Dataset.")
         return source
-    samples = np.asarray(source)
-    if samples.ndim != 1 or samples.dtype.kind not in "fi":
-        raise UsageError(
-            "A measure takes a corpus, an utterance, or one channel's samples and their rate; "
-            f"not {type(source).__name__} of {samples.dtype} with the shape {samples.shape}."
-        )
+    samples = _samples(source)
     time = getattr(source, "coords", {}).get("time", ())
     if rate is None and len(time) > 1:
         rate = round((len(time) - 1) / float(time[-1] - time[0]), 6)
     rate = getattr(source, "attrs", {}).get("rate") if rate is None else rate
     if not isinstance(rate, Real) or not 0 < float(rate) < math.inf:
         raise UsageError(f"A signal needs its rate in Hz, as in rate=16_000, not {rate}.")
-    floats = to_float(samples) if samples.dtype.kind == "i" else samples
-    return Signal(floats, float(rate), float(time[0]) if len(time) else 0.0)
+    if float(rate) < LEAST_RATE:
+        raise UsageError(f"A signal needs a rate of at least {LEAST_RATE} Hz, not {rate}.")
+    return Signal(samples, float(rate), float(time[0]) if len(time) else 0.0)
+
+
+def _samples(source: Any) -> NDArray[np.floating[Any]]:
+    """One channel, in which full scale is 1."""
+    takes = "A measure takes a corpus, an utterance, or one channel's samples and their rate"
+    try:
+        samples = np.asarray(source)
+    except (TypeError, ValueError):
+        raise UsageError(f"{takes}; not this {type(source).__name__}.") from None
+    samples = samples.ravel() if samples.ndim == 2 and 1 in samples.shape else samples
+    if samples.dtype == np.uint8:  # As in 8-bit WAV, whose zero is 128.
+        samples = (samples ^ 128).view(np.int8)
+    if samples.ndim != 1 or samples.dtype.kind not in "fi":
+        raise UsageError(
+            f"{takes}; not {type(source).__name__} of {samples.dtype} "
+            f"with the shape {samples.shape}."
+        )
+    if samples.dtype.kind == "f":
+        return samples
+    if samples.itemsize < 8:
+        return to_float(samples)
+    # No recorder has 64 bits. These were Python's integers, which have lost their width.
+    peak = max(int(samples.max(initial=0)), -1 - int(samples.min(initial=0)))
+    bits = next(bits for bits in (16, 24, 32, 64) if peak.bit_length() < bits)
+    return np.ldexp(samples.astype(np.float32), 1 - bits)

@@ -12,12 +12,16 @@ from corpuskit.signals.periodicity import HOP, MARGIN, RATE, Array
 
 __all__ = ["APERIODIC", "ASYMMETRY", "EDGE", "Background", "background", "concordance"]
 
+Mask = NDArray[np.bool_]
+
 APERIODIC = 0.5
 """The correlation that noise can reach."""
 ASYMMETRY = 1.7
 """The folds close at least this much faster than they open. Noise rises as it falls."""
 EDGE = MARGIN // HOP
 
+# Of a converter's step.
+_DEAD = 0.01
 _CLEAR_OF_NOISE = 20
 _NOISE_SPREAD = 6
 _PAUSE_FRAMES = 150
@@ -38,7 +42,7 @@ class Background:
     """How high the peaks are in the nearest pauses."""
     hiss: float
     """How high those of white noise are, which needs no pause to tell."""
-    noisy: NDArray[np.bool_]
+    noisy: Mask
 
 
 def background(
@@ -50,24 +54,28 @@ def background(
     level = _widened(rise, 2)
     wider = _widened(level, 3)
     even = wider <= ASYMMETRY * _widened(fall, 5)
-    even[:EDGE] = even[-EDGE:] = False
+    # Padding, a gate or a converter at its limit leaves no noise, and says nothing of the rest.
+    live = level > step * _DEAD
+    live[:EDGE] = live[-EDGE:] = False
+    even &= live
     noise = np.zeros(len(starts))
     if len(pauses := np.flatnonzero(even & (correlation < APERIODIC))) >= EDGE:
         parts = np.array_split(pauses, len(pauses) // _PAUSE_FRAMES + 1)
         # A slow, irregular voice can pass for a pause, but it is quiet between its closures.
-        most = _NOISE_SPREAD * _quantile(fall[EDGE:-EDGE], 0.15)
+        most = _NOISE_SPREAD * _quantile(fall[live], 0.15)
         typical = [min(_quantile(fall[part], 0.5), most) for part in parts]
         noise = np.interp(np.arange(len(starts)), [part[len(part) // 2] for part in parts], typical)
-    hum = _hum(slope, quick, level, even & (correlation > APERIODIC))
+    hum = _hum(slope, quick, level, live, even & (correlation > APERIODIC))
     least = np.maximum(_OF_LOUDEST * _widened(wider, 95), max(step / 2, 2 * hum))
     before, after = (egg[MARGIN + side : side - MARGIN : 23] for side in (-1, 1))
-    hiss = _HISS * _quantile(np.abs((after - before) / 2 - slope[MARGIN:-MARGIN:23]), 0.5)
+    detail = np.abs((after - before) / 2 - slope[MARGIN:-MARGIN:23])
+    hiss = _HISS * _quantile(detail[live[np.arange(MARGIN, len(egg) - MARGIN, 23) // HOP]], 0.5)
     return Background(period, correlation, least, noise, hiss, level < _CLEAR_OF_NOISE * noise)
 
 
-def _hum(slope: Array, quick: Array, level: Array, wavy: NDArray[np.bool_]) -> float:
+def _hum(slope: Array, quick: Array, level: Array, live: Mask, wavy: Mask) -> float:
     """The level of the quietest frames, if it is the mains that they hold."""
-    quiet = wavy & (level < 1.5 * _quantile(level[EDGE:-EDGE], 0.05))
+    quiet = wavy & (level < 1.5 * _quantile(level[live], 0.05))
     pairs = np.flatnonzero(quiet[:-_MAINS_FRAMES] & quiet[_MAINS_FRAMES:])
     if len(pairs) < EDGE:
         return 0.0
@@ -92,7 +100,7 @@ def _widened(values: Array, reach: int) -> Array:
 
 
 def _quantile(values: Array, share: float) -> float:
-    return float(np.sort(values)[int(share * len(values))])
+    return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0
 
 
 def concordance(one: Array, other: Array) -> Array:

@@ -17,6 +17,7 @@ from corpuskit.signals.background import (
     ASYMMETRY,
     EDGE,
     Background,
+    Mask,
     background,
     concordance,
 )
@@ -24,8 +25,6 @@ from corpuskit.signals.peaks import vertex
 from corpuskit.signals.periodicity import HOP, MARGIN, RATE, Array, Indices, averaged, periods
 
 __all__ = ["LONGEST_CYCLE", "Closures", "find_closures"]
-
-Mask = NDArray[np.bool_]
 
 _MS = RATE // 1000
 LONGEST_CYCLE = 50 * _MS
