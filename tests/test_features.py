@@ -205,6 +205,24 @@ def test_a_module_imported_in_the_body_is_part_of_the_key(monkeypatch, tmp_path)
     assert before and before != fingerprint(mine)
 
 
+@pytest.mark.parametrize(
+    "use",
+    [
+        "def mine(y, rate): return held.gain(a=1, b=2)",
+        "def mine(y, rate): return gain(a=1, b=2)",
+        "def mine(y, rate): return getattr(tools, 'gain')(a=1, b=2)",
+    ],
+)
+def test_an_edit_is_seen_however_the_function_is_reached(corpus, monkeypatch, tmp_path, use):
+    monkeypatch.setitem(sys.modules, "lab_tools", tools := ModuleType("lab_tools"))
+    tools.__file__, tools.tools = str(tmp_path / "lab_tools.py"), tools
+    held = "import types; held = types.SimpleNamespace(gain=gain)"
+    for code, expected in (("def gain(a, b): return a", 1), ("def gain(b, a): return b", 2)):
+        exec("\n".join([code, held, use]), vars(tools))
+        assert fingerprint(tools.mine)
+        assert corpuskit.features(corpus, tools.mine, workers=1).iat[0, 0] == expected
+
+
 def test_a_corpus_without_ema(source):
     shutil.rmtree(source / "matfiles")
     corpus = corpuskit.ingest_folder(source, layout="stem-e2va").corpus

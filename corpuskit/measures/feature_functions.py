@@ -13,7 +13,7 @@ import sysconfig
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from importlib import import_module
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -104,9 +104,11 @@ def _parts(thing: Any, names: Sequence[str], seen: set[Any]) -> Iterator[Any]:
     inner: list[Any]
     if isinstance(thing, FunctionType):
         code = list(_code(thing.__code__))
-        names = [name for one in code for name in one.co_names]
-        yield [(one.co_code, one.co_names) for one in code]
+        yield [(one.co_code, one.co_names, one.co_varnames) for one in code]
         inner = [c for one in code for c in one.co_consts if not isinstance(c, CodeType)]
+        # Text can be a name too, as in getattr.
+        names = [name for one in code for name in one.co_names]
+        names += [text for text in inner if isinstance(text, str)]
         inner += [thing.__defaults__, thing.__kwdefaults__, vars(thing)]
         steps = [step for one in code for step in dis.get_instructions(one)]
         inner += [import_module(step.argval) for step in steps if step.opname == "IMPORT_NAME"]
@@ -137,9 +139,23 @@ def _parts(thing: Any, names: Sequence[str], seen: set[Any]) -> Iterator[Any]:
         return
     else:
         yield joblib.hash(thing)
-        inner = [type(thing)]
+        inner = [type(thing), *_held_code(thing)]
     for one in inner:
         yield from _parts(one, names, seen)
+
+
+def _held_code(thing: Any) -> list[FunctionType | type]:
+    """The functions and classes inside an object, of which its hash has only the names."""
+    held: dict[FunctionType | type, None] = {}
+
+    class Finder(pickle.Pickler):
+        def reducer_override(self, one: Any) -> Any:
+            if isinstance(one, FunctionType | type):
+                held[one] = None
+            return NotImplemented
+
+    Finder(SimpleNamespace(write=id), protocol=5).dump(thing)
+    return list(held)
 
 
 def _code(code: CodeType) -> Iterator[CodeType]:
