@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from corpuskit.measures.jobs import Measure
 
@@ -37,24 +40,30 @@ class Rows:
             rows = pd.concat([rows.astype(flags), pd.DataFrame(index=empty)]).sort_index(
                 kind="stable"
             )
-        gaps = rows[list(self.measure.values)].isna().to_numpy()
+        gaps = np.isnan(rows[list(self.measure.values)].to_numpy())
         owners = rows.index.to_numpy(np.intp)
         measured = np.bincount(owners[~gaps.all(axis=1)], minlength=len(spans)) > 0
-        causes = (
-            pd.Series(self.status, dtype="str").replace("usable", "unmeasurable").mask(measured)
-        )
-        used = pd.DataFrame([_shown({**one, **further}) for one in self.settings], index=spans)
-        used = used.drop(columns=rows.columns, errors="ignore")
+        causes = [
+            None if some else "unmeasurable" if status == "usable" else status
+            for status, some in zip(self.status, measured, strict=True)
+        ]
+        shown = pd.DataFrame([_shown({**one, **further}) for one in self.settings])
+        used = {name: one for name, one in shown.items() if name not in rows}
         if self.measure.one_row:
-            used.insert(0, "missing", causes)
-        taken = self.about.columns.intersection([*rows, *used])
-        about = self.about.rename(columns={name: f"utterance_{name}" for name in taken})
-        parts = [about.take(owners), rows, used.take(owners)]
-        table = pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
-        ids = about.get("id", pd.Series(["signal"]))
+            used = {"missing": pd.Series(causes, dtype="str")} | used
+        about = {
+            f"utterance_{name}" if name in rows or name in used else name: one
+            for name, one in self.about.items()
+        }
+        parts = [_repeated(about, owners), rows.reset_index(drop=True), _repeated(used, owners)]
+        table = pd.concat(parts, axis=1)
+        missing: dict[str, list[str]] = {}
+        for id, cause in zip(about["id"].tolist() if about else ["signal"], causes, strict=True):
+            if cause:
+                missing.setdefault(cause, []).append(id)
         table.attrs = {
-            "missing": {cause: some.tolist() for cause, some in ids.groupby(causes)},
-            "missing_values": int(gaps.sum()),
+            "missing": dict(sorted(missing.items())),
+            "missing_values": int(np.count_nonzero(gaps)),
         }
         return table
 
@@ -62,14 +71,30 @@ class Rows:
 def stacked(measure: Measure, batches: Sequence[pa.RecordBatch | None]) -> pd.DataFrame:
     """Each span's rows, end to end. A column that one of them lacks is missing there."""
     given = [one for one in batches if one is not None]
-    blank = pa.record_batch({name: np.zeros(0) for name in measure.columns or measure.values})
-    first = max(
-        [blank, *given], key=lambda one: (len(one), one.num_columns)
-    )  # Its columns set the order.
-    tables = [pa.Table.from_batches([one]) for one in (first[:0], *filter(len, given), blank)]
-    rows = pa.concat_tables(tables, promote_options="permissive").to_pandas()
-    rows = rows.astype({name: "boolean" for name in rows if rows[name].dtype == object})
-    return rows.set_axis(np.repeat(np.arange(len(batches)), [len(one or ()) for one in batches]))
+    names = measure.columns or measure.values
+    fullest = max(given, key=lambda one: (len(one), one.num_columns), default=pa.record_batch({}))
+    schema = fullest.schema  # Its columns set the order.
+    if not len(fullest) and len(schema) <= len(names):
+        schema = pa.schema([])
+    tables = [pa.Table.from_batches([], schema)]
+    tables += (
+        pa.Table.from_batches(alike)
+        for _, alike in groupby(filter(len, given), attrgetter("schema"))
+    )
+    held = set(schema.names)
+    tables.append(pa.table({name: np.zeros(0) for name in names if name not in held}))
+    table = pa.concat_tables(tables, promote_options="permissive")
+    rows = table.to_pandas(use_threads=False)
+    for name, kind in zip(table.column_names, table.schema.types, strict=True):
+        if kind == pa.bool_() and table[name].null_count:
+            rows[name] = rows[name].astype("boolean")
+    rows.index = np.repeat(np.arange(len(batches)), [len(one or ()) for one in batches])
+    return rows
+
+
+def _repeated(columns: Mapping[Any, pd.Series], owners: NDArray[np.intp]) -> pd.DataFrame:
+    """From a value for each span to one for each row."""
+    return pd.DataFrame({name: one.array.take(owners) for name, one in columns.items()}, copy=False)
 
 
 def _shown(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -67,7 +67,8 @@ def measured(
     chosen = [{**settings, **{name: own[name][i] for name in own}} for i in range(count)]
     batches = _batches(measure, spans, status, settings, chosen, workers)
     about = spans.labels.reset_index()
-    about = about.rename(columns={"corpus": "utterance_corpus"})
+    if "corpus" in about:
+        about = about.rename(columns={"corpus": "utterance_corpus"})
     about.insert(0, "corpus", spans.corpus.name)
     if spans.segments is not None:
         about = about.join(spans.segments.add_prefix("segment_"))
