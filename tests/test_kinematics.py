@@ -185,3 +185,8 @@ def test_a_dataset_is_read_by_its_labels_not_by_their_order():
         assert corpuskit.kinematics(other).equals(expected)
     from_above = corpuskit.kinematics(ema.sel(axis=["x", "y"]))
     assert from_above["TT_y"].equals(expected["TT_y"]) and not from_above["TT_z"].any()
+
+
+def test_a_rate_is_refused_where_it_would_be_ignored(demo):
+    with pytest.raises(UsageError, match="Only bare positions"):
+        corpuskit.kinematics(demo, 250)

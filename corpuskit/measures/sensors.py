@@ -29,6 +29,8 @@ _DIMS = ("time", "sensor", "axis")
 def ema_source(source: Any, rate: float | None) -> Any:
     """A corpus, an utterance or a Dataset as it is; an array of positions as a Dataset."""
     if (spans := spans_of(source)) is not None:
+        if rate is not None:
+            raise UsageError("Only bare positions take a rate. Settings go by name.")
         return spans
     whole = "position" in getattr(source, "data_vars", ())
     position = source["position"] if whole else source
