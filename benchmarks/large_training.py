@@ -12,9 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-import transformers as hf
-
 import corpuskit_recipes as recipes
+import transformers as hf
 
 LIMIT_BYTES = 2 << 30
 

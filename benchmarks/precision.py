@@ -11,11 +11,10 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-import torch
-from torch.nn import functional
-
 import corpuskit_recipes as recipes
+import torch
 from corpuskit_recipes.core.hardware import Hardware
+from torch.nn import functional
 
 
 def emulated(product: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:

@@ -471,11 +471,10 @@ def test_an_encoder_that_cannot_be_had_is_an_error_and_leaves_nothing(english, e
 
 
 def test_layer_pools_ridge_equals_scikit_learns(monkeypatch):
-    from sklearn.linear_model import Ridge
-
     from corpuskit_recipes.core.hardware import Hardware
     from corpuskit_recipes.core.recipe import Job
     from corpuskit_recipes.layer_pool import ridge
+    from sklearn.linear_model import Ridge
 
     rng, rows = np.random.default_rng(0), np.arange(60)
     labels, speakers = rng.choice(3, 60, p=[0.5, 0.3, 0.2]), rows % 4

@@ -45,7 +45,7 @@ class Hardware:
         if self.precision != "auto":
             return self.precision == "bfloat16"
         if self.device.type == "cuda":
-            return torch.cuda.is_bf16_supported(including_emulation=False)
+            return bool(torch.cuda.is_bf16_supported(including_emulation=False))
         native: bool = torch.cpu._is_avx512_bf16_supported()
         return native and not training
 

@@ -132,10 +132,9 @@ class Pipeline(nn.Module):
         )
 
     def embed(self, frames: Tensor) -> Tensor:
-        frames = self.standardise(frames)
-        if self.extractor is not None:
-            frames = self.extractor(frames)
-        return frames
+        standard = self.standardise(frames)
+        embedding: Tensor = standard if self.extractor is None else self.extractor(standard)
+        return embedding
 
     def forward(self, frames: Tensor) -> Tensor:
         logits: Tensor = self.classifier(self.rescale(self.embed(frames)))
