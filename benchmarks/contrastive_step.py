@@ -3,8 +3,8 @@
     python benchmarks/contrastive_step.py [--memory] [--tiny]
 
 It needs no download: the weights are random, in wav2vec2-base's shape, and the sounds synthetic.
-Ours is stage 2 itself, which reads each batch from main memory. The plain models run under the
-same loop, loss and optimizer, with their sounds on the GPU already. Dropout and masking are off.
+Ours is stage 2 itself. The plain models run under the same loop, loss and optimizer. Each has its
+inputs on the GPU already, and dropout and masking are off.
 """
 
 import argparse
@@ -25,6 +25,7 @@ from corpuskit_recipes.core.hardware import Hardware
 from corpuskit_recipes.core.loop import train_network
 from corpuskit_recipes.core.recipe import Job
 from corpuskit_recipes.encoders.pretrained import quietly
+from corpuskit_recipes.mmcl_pad.cost import bytes_for_inputs
 from corpuskit_recipes.mmcl_pad.inputs import Inputs, convolutions
 from corpuskit_recipes.mmcl_pad.losses import mmcl, temperatures
 from corpuskit_recipes.mmcl_pad.network import Contrastive
@@ -98,7 +99,8 @@ class Bench:
             frames[name] = convolutions(self.recipe.encoder, Sounds(sounds), name)
             padded = nn.utils.rnn.pad_sequence([*map(torch.from_numpy, sounds)], batch_first=True)
             self.sounds.append(padded.to(self.hardware.device))
-        self.inputs = Inputs(frames, self.durations, 10.0, self.hardware.device)
+        inputs = Inputs(frames, self.durations, 10.0, self.hardware.device)
+        self.inputs = inputs.loaded(bytes_for_inputs(self.hardware))
         self.pad = unit_labels(self.table, self.recipe.config.pad)
 
     @staticmethod

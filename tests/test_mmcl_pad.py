@@ -61,18 +61,16 @@ def epochs(*counts):
 
 def test_each_stream_adds_its_part_and_pad_beats_the_class_mean(corpus, small, no_page):
     trained, tested = corpus.select(speaker=["SA", "SB", "SC"]), corpus.select(speaker="SD")
-    config = [
-        "light",
-        small,
-        {"dropout": 0.0, "stride": 12, "stage1": {"batch": 8}, "stage4": {"batch": 8}},
-    ]
-    config += [epochs(10, 2, 15, 30), {"stage3": {"batch": 8, "learning_rate": 0.003}}]
+    config = ["light", small, {"dropout": 0.0, "stride": 12, "pad": {"weight": 10}}]
+    config += [epochs(5, 2, 18, 10), {"stage3": {"batch": 8, "learning_rate": 0.003}}]
     table = recipes.ablate("mmcl-pad", "streams", trained, test=tested, out="runs", config=config)
-    # One stream can tell a quarter of the classes apart, and two can tell half.
-    ua = table["ua"]
-    assert ua["audio"] + 0.1 < ua[["audio-egg", "audio-ema"]].min()
-    assert ua[["audio-egg", "audio-ema"]].max() + 0.2 < ua["audio-egg-ema"]
+    for run in table.index:
+        said = pd.read_csv(f"runs/{run}/predictions.csv")
+        for sign, stream in enumerate(("audio", "egg", "ema")):
+            right = (said["predicted"].str[sign] == said["true"].str[sign]).mean()
+            assert (right > 0.8) == (stream in run), (run, stream)
     whole = table.loc["audio-egg-ema"]
+    assert whole["ua"] > table["ua"].drop(whole.name).max() + 0.2
     said = pd.read_csv("runs/audio-egg-ema/predictions.csv", index_col="id")
     split = pd.read_csv("runs/audio-egg-ema/split.csv", index_col="id").query("part == 'train'")
     means = corpus.utterances.loc[split.index].groupby("signs")[DIMENSIONS].mean()
@@ -188,6 +186,7 @@ def test_a_cpu_gets_the_light_preset_and_is_warned_of_the_paper_s(corpus, small)
         ({"streams": ["ema"], "ema": {"sensors": ["tongue_tip", "jaw"]}}, "no track of jaw"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:There is no sensor")
 def test_settings_that_cannot_be_met_are_refused_before_any_work(corpus, small, config, message):
     with pytest.raises(UsageError, match=message):
         recipes.train("mmcl-pad", corpus[24:72], out="run", config=[small, config])
@@ -208,9 +207,12 @@ def test_labels_are_put_on_0_to_1(corpus):
     assert found(Pad(), [corpus]) == {"labels": "raw", "scale": (1, 7)}
 
 
-def test_a_long_utterance_is_the_mean_of_windows_that_cover_it():
+@pytest.mark.parametrize("room", [0, 1000])
+def test_a_long_utterance_is_the_mean_of_windows_that_cover_it(room):
     clips = [np.arange(count, dtype="f4")[:, None] for count in (30, 4)]
     inputs, rows = Inputs({"ema": clips}, np.array([3, 0.4]), 1.0, CPU.device), np.arange(2)
+    inputs = inputs.loaded(room)
+    assert bool(inputs.resident) == bool(room)
     highest = inputs.averaged(rows, ["ema"], lambda batch: batch["ema"].padded().maximum())
     assert highest.flatten().tolist() == pytest.approx([(9 + 19 + 29) / 3, 3])
     drawn = [inputs.random(rows, ["ema"])["ema"] for _ in range(20)]

@@ -19,6 +19,11 @@ _SPARE_BYTES = 2 << 30
 _FEWEST_FRAMES = 500
 
 
+def bytes_for_inputs(hardware: Hardware) -> int:
+    """How much of a corpus's frames may stay on a GPU."""
+    return torch.cuda.mem_get_info()[0] // 8 if hardware.device.type == "cuda" else 0
+
+
 def frames_that_fit(network: nn.Module, contexts: Sequence[Context], hardware: Hardware) -> int:
     """How many each encoder can keep the activations of, while the others keep as many."""
     room = _CPU_BYTES

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from corpuskit import Corpus
 from corpuskit.errors import UsageError, listing
 from corpuskit_recipes.core.examples import RATE, Array, Examples, Rows, shared_sensors
 from corpuskit_recipes.encoders.families import convolved
-from corpuskit_recipes.mmcl_pad.clips import Packed, sent
+from corpuskit_recipes.mmcl_pad.clips import Counts, Packed, sent
 from corpuskit_recipes.mmcl_pad.config import Ema
 
 if TYPE_CHECKING:
@@ -39,6 +39,19 @@ class Inputs:
     durations: NDArray[np.float64]
     window_s: float
     device: torch.device
+    resident: dict[str, tuple[Tensor, Counts]] = field(default_factory=dict)
+    """A stream's frames on the device, and where each utterance's start."""
+
+    def loaded(self, most_bytes: int) -> Inputs:
+        """With all frames on the device, if they fit. Else each batch is copied from the cache."""
+        if sum(clip.nbytes for clips in self.frames.values() for clip in clips) > most_bytes:
+            return self
+        resident = {}
+        for name, clips in self.frames.items():
+            lengths = np.array([len(clip) for clip in clips])
+            frames = torch.from_numpy(np.concatenate(clips)).to(self.device)
+            resident[name] = frames, lengths.cumsum() - lengths
+        return replace(self, resident=resident)
 
     def random(self, rows: Rows, streams: Sequence[str]) -> Batch:
         """One window of each, placed by torch's generator."""
@@ -78,14 +91,21 @@ class Inputs:
     ) -> Batch:
         """Windows are shares of an utterance, since each stream has its own rate."""
 
-        def window(clip: Array, start: float, share: float) -> Array:
-            return clip[int(start * len(clip)) :][: max(1, round(share * len(clip)))]
-
-        clips = {name: [self.frames[name][row] for row in rows] for name in streams}
-        return {
-            name: Packed.of(list(map(window, whole, starts, shares)), self.device)
-            for name, whole in clips.items()
-        }
+        batch = {}
+        for name in streams:
+            clips = [self.frames[name][row] for row in rows]
+            whole = np.array([len(clip) for clip in clips])
+            first = (starts * whole).astype(int)
+            lengths = np.rint(shares * whole).astype(int).clip(1, whole - first)
+            if name in self.resident:
+                frames, offsets = self.resident[name]
+                index = np.repeat(offsets[rows] + first - lengths.cumsum() + lengths, lengths)
+                index += np.arange(len(index))
+                batch[name] = Packed(frames.index_select(0, self.tensor(index)), lengths)
+            else:
+                windows = zip(clips, first, lengths, strict=True)
+                batch[name] = Packed.of([clip[at : at + n] for clip, at, n in windows], self.device)
+        return batch
 
 
 def convolutions(encoder: Encoder, examples: Examples, stream: str) -> list[Array]:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor, distributed
 from torch.nn import functional
 
+from corpuskit_recipes.mmcl_pad.clips import sent
+
 TEMPERATURE = 0.07
 
 
@@ -25,45 +27,28 @@ def mmcl(
     """Eq. 12, or Eq. 15 when the temperatures come from PAD distances.
 
     ``audio`` and ``egg`` are (utterances, views, width) projections, and ``temperature`` is
-    (utterances, utterances). The terms of an absent stream are left out.
+    (utterances, utterances). Each of the four terms (Eqs. 8 and 10) is the mean over its anchors
+    that have a positive, and 0 if none has.
     """
-
-    def term(anchors: Tensor | None, others: Tensor | None, *, within: bool) -> Tensor | float:
-        if anchors is None or others is None:
-            return 0.0
-        return _contrast(anchors, others, labels, temperature, within=within)
-
     # Dividing by 0.07 would magnify half precision's rounding fourteen times.
     with torch.autocast(labels.device.type, enabled=False):
-        return torch.as_tensor(
-            weights[0] * term(audio, audio, within=True)
-            + weights[1] * term(egg, egg, within=True)
-            + weights[2] * (term(audio, egg, within=False) + term(egg, audio, within=False))
-        )
-
-
-def _contrast(
-    anchors: Tensor, others: Tensor, labels: Tensor, temperature: Tensor, *, within: bool
-) -> Tensor:
-    """Eq. 8 ``within`` a stream, else Eq. 10: the mean over the anchors that have a positive."""
-    views = anchors.shape[1], others.shape[1]
-
-    def by_view(pairs: Tensor) -> Tensor:
-        return pairs.repeat(*views)
-
-    left, right = (
-        functional.normalize(one.transpose(0, 1).flatten(0, 1).to(temperature.dtype), dim=-1)
-        for one in (anchors, others)
-    )
-    logits, positive = left @ right.T / by_view(temperature), by_view(labels[:, None] == labels)
-    # Finite, since the gradient of a log-sum-exp over nothing but -inf is NaN.
-    nothing = torch.finfo(logits.dtype).min
-    if within:
-        itself = torch.eye(len(logits), dtype=torch.bool, device=logits.device)
-        logits, positive = logits.masked_fill(itself, nothing), positive & ~itself
-    counted = positive.any(1)
-    each = logits.logsumexp(1) - logits.masked_fill(~positive, nothing).logsumexp(1)
-    return each.where(counted, 0.0).sum() / counted.sum().clamp(min=1)
+        views = torch.cat([one for one in (audio, egg) if one is not None], 1).transpose(0, 1)
+        points = functional.normalize(views.flatten(0, 1).to(temperature.dtype), dim=1)
+        repeats = len(views), len(views)
+        logits = points @ points.T / temperature.repeat(repeats)
+        index = torch.arange(len(points), device=points.device)
+        is_egg = index >= (0 if audio is None else audio.shape[1] * len(labels))
+        between = is_egg[:, None] != is_egg
+        # Both are (within a stream or between the two, anchor, other).
+        others = torch.stack([~between & (index[:, None] != index), between])
+        positives = others & (labels[:, None] == labels).repeat(repeats)
+        # Finite, since the gradient of a log-sum-exp over nothing but -inf is NaN.
+        nothing = torch.finfo(logits.dtype).min
+        whole, part = logits.where(torch.stack([others, positives]), nothing).logsumexp(3)
+        counted = positives.any(2)[:, None] & torch.stack([~is_egg, is_egg])
+        terms = (whole - part)[:, None].where(counted, 0).sum(2) / counted.sum(2).clamp(min=1)
+        lambdas = torch.tensor([*weights, weights[2]], dtype=terms.dtype)
+        return torch.dot(terms.flatten(), sent(lambdas, terms.device))
 
 
 def gathered(rows: Tensor) -> Tensor:

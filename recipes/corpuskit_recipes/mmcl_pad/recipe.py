@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from corpuskit import Corpus
 from corpuskit.errors import UsageError, counted
 from corpuskit.report.wording import joined
 from corpuskit_recipes.core.examples import Array, Examples, Rows
-from corpuskit_recipes.core.hardware import Hardware
+from corpuskit_recipes.core.hardware import Hardware, attention_for_any_length
 from corpuskit_recipes.core.loop import seeded
 from corpuskit_recipes.core.recipe import Job, Outputs, Recipe, Section, Tested
 from corpuskit_recipes.core.weights import load_network, save_network
@@ -28,9 +27,6 @@ from corpuskit_recipes.mmcl_pad.fusion import Attention
 from corpuskit_recipes.mmcl_pad.inputs import Batch, Inputs, articulators, convolutions, kinematics
 from corpuskit_recipes.mmcl_pad.network import Network
 from corpuskit_recipes.mmcl_pad.stages import Stages
-
-# Not cuDNN's, which takes up to a second to prepare for each new length of batch.
-_KERNELS = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class MmclPad(Recipe[MmclPadConfig, Inputs, Network]):
@@ -87,7 +83,6 @@ class MmclPad(Recipe[MmclPadConfig, Inputs, Network]):
                 span = counted(round(hours / 24), "day") if hours > 48 else f"{hours:.1f} hours"
                 say(f"On this CPU that will take {span} or more. --config light takes minutes.")
 
-    @sdpa_kernel(_KERNELS)
     def inputs(self, examples: Examples) -> Inputs:
         config = self.config
 
@@ -100,16 +95,17 @@ class MmclPad(Recipe[MmclPadConfig, Inputs, Network]):
 
         streams = {name: frames(name) for name in config.ordered_streams}
         durations = examples.table["duration"].to_numpy()
-        return Inputs(streams, durations, config.window_s, self.hardware.device)
+        inputs = Inputs(streams, durations, config.window_s, self.hardware.device)
+        return inputs.loaded(cost.bytes_for_inputs(self.hardware))
 
-    @sdpa_kernel(_KERNELS)
+    @attention_for_any_length()
     def fit(self, inputs: Inputs, job: Job) -> Network:
         with seeded(job, "network"):
             network = self.network()
         Stages(network, self.config, len(self.classes), inputs, job).run()
         return network
 
-    @sdpa_kernel(_KERNELS)
+    @attention_for_any_length()
     def predict(self, model: Network, inputs: Inputs, rows: Rows) -> Outputs:
         config, streams = self.config, self.config.ordered_streams
 

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from sklearn.manifold import TSNE
 
 from corpuskit.errors import counted
-from corpuskit.report.figures import colours
+from corpuskit.report.figures import SENSOR_COLOURS
 from corpuskit_recipes.core.recipe import Section, Tested
 from corpuskit_recipes.mmcl_pad.config import STREAMS, MmclPadConfig, Pad
 from corpuskit_recipes.mmcl_pad.ratings import COLUMNS, DIMENSIONS, unit_labels
@@ -67,10 +67,10 @@ def embeddings(folds: list[Tested], classes: list[str], seed: int) -> list[Secti
     if not drawn:
         return []
     figure, palette = (
-        Figure((1.3 + 2.7 * len(drawn), 5.4)),
-        np.resize([*colours(classes).values()], len(classes)),
+        Figure((8.6, 0.4 + 2.6 * len(drawn))),
+        np.resize(SENSOR_COLOURS, len(classes)),
     )
-    for fold, axes in zip(drawn, figure.subplots(2, len(drawn), squeeze=False).T, strict=True):
+    for fold, axes in zip(drawn, figure.subplots(len(drawn), 2, squeeze=False), strict=True):
         some = np.random.default_rng(seed).permutation(len(fold.rows))[:_MOST_POINTS]
         perplexity = min(30, len(some) / 4)
         tsne = TSNE(perplexity=perplexity, metric="cosine", init="random", random_state=seed)
@@ -95,7 +95,7 @@ def attention(table: pd.DataFrame, fold: Tested, config: MmclPadConfig) -> list[
     for name, ax in zip(queries, figure.subplots(1, len(queries), squeeze=False)[0], strict=True):
         image = ax.imshow(
             fold.outputs.arrays[f"attention {name}"],
-            norm=PowerNorm(0.35, vmin=0),
+            norm=PowerNorm(0.35),
             origin="lower",
             extent=(0, seconds, 0, seconds),
             interpolation="nearest",

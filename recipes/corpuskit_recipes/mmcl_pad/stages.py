@@ -12,7 +12,7 @@ from corpuskit_recipes.core.examples import Rows
 from corpuskit_recipes.core.loop import Step, Validate, seeded, train_network
 from corpuskit_recipes.core.recipe import Job
 from corpuskit_recipes.core.scores import class_weights, validation_scores
-from corpuskit_recipes.mmcl_pad.config import MmclPadConfig
+from corpuskit_recipes.mmcl_pad.config import STREAMS, MmclPadConfig
 from corpuskit_recipes.mmcl_pad.context import Context
 from corpuskit_recipes.mmcl_pad.cost import frames_that_fit
 from corpuskit_recipes.mmcl_pad.encoders import Moments
@@ -67,7 +67,7 @@ class Stages:
         self._train(
             nn.ModuleList([encoder, classifier]),
             self.config.stage1,
-            f"stage 1, {name}",
+            f"stage 1 ({STREAMS[name]})",
             lambda rows: self._emotion_loss(logits(inputs.random(rows, [name])), rows),
             lambda: self._scores(inputs.averaged(self.job.validation, [name], logits)),
         )
@@ -123,7 +123,7 @@ class Stages:
         self._train(
             network.emotion,
             schedule,
-            "stage 4, emotion",
+            "stage 4 (emotion)",
             lambda rows: self._emotion_loss(network.emotion(fused(rows)), rows),
             lambda: self._scores(network.emotion(fused(job.validation))),
         )
@@ -133,7 +133,7 @@ class Stages:
                 return {"loss": float(pad_loss(job.validation))}
 
             checked = validate if self.rated[job.validation].any() else None
-            self._train(network.pad, schedule, "stage 4, PAD", pad_loss, checked)
+            self._train(network.pad, schedule, "stage 4 (PAD)", pad_loss, checked)
 
     def _train(
         self,
