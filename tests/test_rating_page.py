@@ -152,6 +152,34 @@ def test_hearing_replaying_correcting_and_going_on(visit, demo):
         assert rows.to_numpy().tolist() == [[6, 3, 7, 1, 1], [5, 4, 4, 0, 0]]
 
 
+def test_hearings_before_a_reload_count_and_keys_get_past_mishaps(visit, demo):
+    with rate(
+        demo.select(id=demo.usable("audio").utterances.index[0]),
+        port=0,
+        practice=0,
+        repeats=0,
+        raters=2,
+        per_clip=1,
+    ) as server:
+        idle, busy = server.progress().raters["total"].sort_values().index
+        page = visit(server.links[busy])
+        heading(page, f"Welcome, {busy}")
+        page.route("**/audio/*", lambda route: route.abort(), times=1)
+        press(page, "Enter")
+        expect(page.get_by_role("alert")).to_contain_text("could not be played")
+        press(page, "Enter")
+        expect(page.locator("fieldset:enabled")).to_have_count(3)
+        press(page, "r")
+        page.reload()
+        page.get_by_role("button", name="Start").click()
+        expect(page.locator("fieldset:enabled")).to_have_count(3)
+        page.get_by_role("combobox").select_option("zh")
+        answer(page, "第 1 段，共 1 段", "123")
+        heading(page, "全部完成，谢谢！")
+        assert server.answers()[["dominance", "replays"]].to_numpy().tolist() == [[3, 2]]
+        heading(visit(server.links[idle]), "There are no clips for you at present")
+
+
 def test_an_answer_that_cannot_be_saved_is_kept(visit, demo):
     with rate(demo, port=0, practice=0, repeats=0) as server:
         page = visit(server.links["r01"])
@@ -196,7 +224,7 @@ def test_a_page_that_was_overtaken_says_so_and_catches_up(visit, demo):
 def test_a_phone_in_chinese_with_markup_for_names(visit, demo):
     markup = '<img src=x onerror="alert(1)">$&{n}'
     changes = {"zh": {"instructions": markup, "clarity": {"title": markup}}}
-    settings = {"tasks": ["listening", "category"], "categories": [markup, "anger"], "practice": 0}
+    settings = {"tasks": ["listening", "category"], "categories": [markup, "Anger"], "practice": 0}
     with rate(demo, raters=[markup], port=0, wording=changes, **settings) as server:
         page = visit(server.links[markup], locale="zh-CN", **PHONE)
         heading(page, f"{markup}，欢迎")
@@ -217,7 +245,7 @@ def test_a_phone_in_chinese_with_markup_for_names(visit, demo):
             assert one.locator("img, tbody i").count() == 0
             assert one.evaluate("document.documentElement.scrollWidth") == 360
         row = server.answers().loc[0, ["clarity", "expressiveness", "category"]]
-        assert row.tolist() == [4, 2, "anger"]
+        assert row.tolist() == [4, 2, "Anger"]
         server.renew_link(markup)
         page.reload()
         heading(page, "This link is not valid")

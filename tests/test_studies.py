@@ -72,6 +72,29 @@ def test_a_second_server_and_a_busy_port_change_nothing(demo):
         assert again.links == links
 
 
+def test_a_failed_start_leaves_no_study(demo):
+    Path("mine").mkdir()
+    for folder in ("mine", "new"):
+        with pytest.raises(CorpuskitError, match=r"tasks: .*, not 'PAD'"):
+            rate(demo, study=folder, port=0, tasks="PAD")
+    assert (list(Path("mine").iterdir()), Path("new").exists()) == ([], False)
+    with pytest.raises(CorpuskitError, match="--rater ann --rater bo"):
+        run("rate", demo.path, "--rater", "ann,bo")
+
+
+def test_the_command_says_what_is_new_and_what_is_left_out(demo, monkeypatch):
+    monkeypatch.setattr("corpuskit_annotation.RatingServer.wait", lambda _: None)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    first = run("rate", demo.path, "--port", 0, "--only", "emotion=anger")
+    assert "a new study" in first
+    assert "27 utterances not selected" in first
+    assert "27 utterances not selected" in run("rate", demo.path)
+    last = run("rate", demo.path, "--all")
+    assert "which has 0 answers.\nRating 35 clips" in last
+    assert "Left out: 1 utterance without usable audio" in last
+    assert "not selected" not in last
+
+
 def test_settings_stay_and_some_cannot_change_once_answered(demo):
     anger = demo.select(emotion="anger").usable("audio")
     rate(anger, tasks="listening", **PLAIN).stop()
@@ -96,6 +119,9 @@ def test_another_corpus_of_the_same_name_is_refused(demo, corpus):
         rate_all(server, most=1)
     with pytest.raises(CorpuskitError, match="of another corpus"):
         rate(demo, study="s")
+    # Its answers would all be written as outdated.
+    with pytest.raises(CorpuskitError, match="of another corpus"):
+        run("rate", demo.path, "--study", "s", "--export", "out.csv")
     moved = shutil.move(corpus.path, "elsewhere")
     assert study_answers(study="s")["presentation"].tolist() == ["first"] * 3
     with rate(moved, study="s") as server:
@@ -218,6 +244,14 @@ def test_an_early_report_does_not_keep_a_clip_from_its_other_listeners(corpus):
         assert Visitor(server.links["r02"]).rate(clarity=5, expressiveness=5)["done"] == 3
     with pytest.raises(CorpuskitError, match="nothing to rate"):
         rate(corpus, study="pad", port=0)
+
+
+def test_the_screen_says_when_it_cannot_tell_neutral_speech():
+    rows = "item,rater,clarity,expressiveness,emotion\na,x,5,1,\nb,x,5,1,anger\nc,x,5,1,neutral\n"
+    Path("heard.csv").write_text(rows, encoding="utf-8")
+    said = " ".join(run("ratings", "heard.csv", "--out", "out").split())
+    assert "2 of 3 utterances failed" in said
+    assert "1 of those that failed in expressiveness may be neutral" in said
 
 
 def test_both_languages_have_every_text():

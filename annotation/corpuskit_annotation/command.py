@@ -138,12 +138,15 @@ def ratings(
 def _source(path: Path, corpus: Text) -> "Path | pd.DataFrame":
     """A study of ``corpuskit rate``, named by its folder or its file, stands for its answers."""
     from corpuskit_annotation.collecting.database import FILE
+    from corpuskit_annotation.reading.trials import PRACTICE, PRESENTATION
 
     folder = path.parent if path.name == FILE else path
     if not (folder / FILE).is_file():
         return path
-    if (answers := annotation.study_answers(corpus, study=folder)).empty:
-        raise UsageError(f"The study in {folder} has no answers yet.")
+    answers = annotation.study_answers(corpus, study=folder)
+    if (answers[PRESENTATION] == PRACTICE).all():
+        apart = ", apart from practice" * (not answers.empty)
+        raise UsageError(f"The study in {folder} has no answers yet{apart}.")
     return answers
 
 

@@ -1,5 +1,6 @@
 """``corpuskit rate``. It imports what it needs when it runs, so that ``--help`` is immediate."""
 
+import re
 import signal
 import sys
 from contextlib import suppress
@@ -42,6 +43,7 @@ def rate(
         Number, Option(metavar="K", help="Raters for each clip. [default: all]")
     ] = None,
     only: Only = None,
+    everything: Annotated[bool, Option("--all", help="Undo an earlier --only.")] = False,
     language: Annotated[
         Text, Option(metavar="en|zh", help="To start in. [default: the browser's]")
     ] = None,
@@ -79,15 +81,21 @@ def rate(
     given = {"tasks": task, "per_clip": per_clip, "language": language, "seed": seed}
     settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if export:
-        if settings or rater or raters or only or config or new_lead_link:
+        if settings or rater or raters or only or everything or config or new_lead_link:
             raise UsageError("--export writes all answers and changes nothing. It takes --study.")
         _export(corpus, study, export)
         return
     if rater and raters is not None:
         raise UsageError("Give --rater NAME or --raters N, not both.")
+    if only and everything:
+        raise UsageError("Give --only or --all, not both.")
+    for option, values in (("--rater", rater), ("--task", task)):
+        for several in filter(re.compile(r"\w,\w").search, values or ()):
+            each = " ".join(f"{option} {one}" for one in several.split(","))
+            raise UsageError(f"{option} takes one at a time: {each}")
     with (
         annotation.rate(
-            selected(corpus, only) if only else corpus,
+            selected(corpus, only) if only or everything else corpus,
             raters=rater or raters,
             study=study,
             config=config,
@@ -107,16 +115,28 @@ def rate(
 
 def _announce(server: "RatingServer") -> None:
     from corpuskit_annotation.collecting.clips import LONGEST_SECONDS
+    from corpuskit_annotation.collecting.database import fact
     from corpuskit_annotation.collecting.lead import overview
 
     study, links = server.study, server.links
     now, design = overview(study), study.design
     each = counted(design.per_clip, "rater") if design.per_clip else "every rater"
+    so_far = counted(sum(row["done"] for row in now["raters"]), "answer")
+    say("This is a new study." if study.is_new else f"Going on with the study, which has {so_far}.")
     say(f"Rating {counted(now['clips'], 'clip')} of {study.corpus.name}, each by {each}.")
     say(f"Questions: {', '.join(design.questions)}.")
-    if rest := len(study.corpus) - now["clips"]:
-        causes = f"not selected, without usable audio, or over {LONGEST_SECONDS} s"
-        say(f"Left out: {counted(rest, 'utterance')} ({causes}).")
+    more = [f"{counted(design.practice, 'clip')} for practice"] * bool(design.practice)
+    more += [f"{100 * design.repeats:g}% of theirs a second time"] * bool(design.repeats)
+    if more:
+        say(f"Raters also get {', and '.join(more)}.")
+    with study.viewing() as db:
+        only = fact(db, "only")
+    chosen = len(study.corpus) if only is None else study.corpus.utterances.index.isin(only).sum()
+    if rest := len(study.corpus) - chosen:
+        say(f"Left out: {counted(rest, 'utterance')} not selected. Pass --all to take them in.")
+    if rest := chosen - now["clips"]:
+        cause = f"without usable audio, or over {LONGEST_SECONDS} s"
+        say(f"Left out: {counted(rest, 'utterance')} {cause}.")
     if now["short"]:
         say(f"There are too few raters for {counted(now['short'], 'clip')}. Add more.")
     say("\nSend each rater their own link:")
@@ -138,8 +158,10 @@ def _export(corpus: str, study: Path | None, out: Path) -> None:
     from corpuskit.files import replacing
     from corpuskit.formats.table import csv_bytes
 
-    if out.exists() or out.suffix.lower() != ".csv" or not out.parent.is_dir():
-        raise UsageError(f"{out}: name a new .csv file, in a folder that exists.")
+    if out.exists():
+        raise UsageError(f"{out} exists already: name a new file.")
+    if out.suffix.lower() != ".csv" or not out.parent.is_dir():
+        raise UsageError(f"{out}: name a .csv file, in a folder that exists.")
     answers = annotation.study_answers(corpus, study=study)
     with replacing(out) as file:
         file.write(csv_bytes(answers))

@@ -25,7 +25,7 @@ from corpuskit_annotation.collecting.export import study_answers
 from corpuskit_annotation.collecting.guard import MOST_BYTES, Guard
 from corpuskit_annotation.collecting.study import Study
 from corpuskit_annotation.collecting.trials import Answer, Refusal
-from corpuskit_annotation.collecting.wording import wording
+from corpuskit_annotation.collecting.wording import category, wording
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -101,7 +101,7 @@ def application(study: Study, *, hosts: Collection[str], url: str | None) -> Gua
         name, design = who(request), study.design
         # Only the study's own categories: other words would hint at what else the corpus holds.
         words = {
-            code: one | {"categories": [one["categories"].get(c, c) for c in design.categories]}
+            code: one | {"categories": [category(one, name) for name in design.categories]}
             for code, one in languages.items()
         }
         questions = {question: design.choices(question) for question in design.questions}

@@ -42,6 +42,12 @@ def followed(clips: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
     )
 
 
+def are_of(db: sqlite3.Connection, corpus: Corpus) -> bool:
+    """Whether this is the study's corpus: where it was, or with some of its recordings."""
+    same_place = fact(db, "corpus") == str(corpus.path)
+    return same_place or bool(followed(stored_clips(db), corpus)["current"].any())
+
+
 def take_in(db: sqlite3.Connection, corpus: Corpus, design: Design) -> None:
     """Offer the usable audio of the study's selection, and nothing else. A retake is a new clip."""
     before = stored_clips(db)

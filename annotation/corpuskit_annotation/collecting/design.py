@@ -98,5 +98,7 @@ def revised(design: Design, changes: Mapping[str, Any]) -> Design:
     except ValidationError as error:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ").rstrip(".")
+        if first["type"] != "value_error" and isinstance(first["input"], str | int | float):
+            cause += f", not {first['input']!r}"
         cause = ": ".join([*map(str, first["loc"][:1]), cause])
         raise UsageError(cause + "." * (cause[-1] != "?")) from error

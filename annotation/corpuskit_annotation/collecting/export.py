@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sqlite3
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,7 +13,7 @@ import pandas as pd
 
 from corpuskit import Corpus, load
 from corpuskit.errors import CorpusNotFoundError, UsageError
-from corpuskit_annotation.collecting.clips import followed, stored_clips
+from corpuskit_annotation.collecting.clips import are_of, followed, stored_clips
 from corpuskit_annotation.collecting.database import corpus_folder, fact, reading, study_folder
 from corpuskit_annotation.collecting.design import Design
 from corpuskit_annotation.reading.headings import TIME
@@ -69,14 +70,19 @@ def study_answers(
     if corpus is None and study is None:
         raise UsageError("Name a corpus, or a study's folder.")
     path = None if corpus is None else corpus_folder(corpus)
-    with reading(study_folder(path or Path(), study)) as db:
+    with reading(folder := study_folder(path or Path(), study)) as db:
         design, clips = Design.model_validate(fact(db, "design") or {}), stored_clips(db)
         names = f"rater clip {PRESENTATION} order corrections json {TIME} {REPLAYS} answered_at"
         rows, path = _table(db, _ANSWERS, names), path or Path(fact(db, "corpus") or "")
-    try:
-        clips = followed(clips, load(path))
-    except CorpusNotFoundError:  # An archived study is read as it last saw its corpus.
+        # An archived study is read as it last saw its corpus.
         clips["current"] = ~clips["item"].duplicated(keep="last")
+        with suppress(CorpusNotFoundError):
+            opened = load(path)
+            if len(rows) and not are_of(db, opened):
+                raise UsageError(
+                    f"The study in {folder} is of another corpus, {fact(db, 'corpus')}."
+                )
+            clips = followed(clips, opened)
     latest = dict.fromkeys(["json", "corrections"], "last") | {REPLAYS: "sum"}
     first = dict.fromkeys(["clip", PRESENTATION, TIME, "answered_at"], "first")
     table = rows.groupby(["rater", "order"]).agg(first | latest).reset_index()

@@ -139,7 +139,7 @@ def rate(
     url = url and _checked(url)
     with ExitStack() as stack:
         opened = Study(study_folder(path, study), path)
-        stack.callback(opened.close)
+        stack.callback(opened.abandon)
         with opened.viewing() as db:
             port = (fact(db, "port") or _FIRST_PORT) if port is None else port
         listener = stack.enter_context(_listener(host, port))

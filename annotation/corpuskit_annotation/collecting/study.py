@@ -19,6 +19,7 @@ from corpuskit_annotation.collecting.design import FIXED, Design, revised
 from corpuskit_annotation.collecting.trials import Answer, Refusal
 
 _MANIFEST = "manifest.json"
+_LOCK = ".lock"
 _FIRST_RATERS = 3
 _BASIC_EMOTIONS = ["anger", "disgust", "fear", "happy", "neutral", "sadness", "surprise"]
 _ANOTHER = "To start another study, pass --study NEW_FOLDER."
@@ -32,10 +33,11 @@ class Study:
         self._seen = _stamp(corpus)
         self.corpus = load(corpus)
         self._lock = threading.RLock()
+        self._made = not folder.exists()
         _make(folder)
         with ExitStack() as stack, database.explained(folder):
             try:
-                stack.enter_context(filelock.FileLock(folder / ".lock", 0, thread_local=False))
+                stack.enter_context(filelock.FileLock(folder / _LOCK, 0, thread_local=False))
             except filelock.Timeout as error:
                 raise StoreError(
                     f"The study in {folder} is being served already. Stop that server first; "
@@ -43,13 +45,26 @@ class Study:
                 ) from error
             self._db = database.for_writing(folder)
             stack.callback(self._db.close)
-            self.design = revised(Design(), fact(self._db, "design") or {})
+            self.is_new = (design := fact(self._db, "design")) is None
+            self.design = revised(Design(), design or {})
             self._held = stack.pop_all()
 
     def close(self) -> None:
         with self._lock, self._held, suppress(sqlite3.Error):
             # At rest it is one file, which can be copied, or read from a read-only disk.
             self._db.execute("PRAGMA journal_mode=DELETE")
+
+    def abandon(self) -> None:
+        """Close after a failed start. What that made would otherwise pass for a study."""
+        with self.viewing() as db:
+            empty = fact(db, "design") is None
+        self.close()
+        if empty:
+            with suppress(OSError):
+                for name in (database.FILE, _LOCK):
+                    (self.folder / name).unlink(missing_ok=True)
+                if self._made:
+                    self.folder.rmdir()
 
     @contextmanager
     def viewing(self) -> Iterator[sqlite3.Connection]:
@@ -114,8 +129,7 @@ class Study:
             raise UsageError(
                 f"The study in {self.folder} has answers, so it must keep {now}. {_ANOTHER}"
             )
-        same_place = fact(db, "corpus") == str(self.corpus.path)
-        if not (same_place or clips.followed(clips.stored_clips(db), self.corpus)["current"].any()):
+        if not clips.are_of(db, self.corpus):
             raise UsageError(
                 f"The study in {self.folder} is of another corpus, {fact(db, 'corpus')}. {_ANOTHER}"
             )
@@ -167,4 +181,9 @@ def _make(folder: Path) -> None:
         raise UsageError(f"{folder} is in a corpus. A study holds secret links: keep it elsewhere.")
     if folder.is_file():
         raise UsageError(f"{folder} is a file. A study needs a folder.")
-    folder.mkdir(0o700, parents=True, exist_ok=True)
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot make the study's folder {folder}: {error.strerror}. Name another with --study."
+        ) from error

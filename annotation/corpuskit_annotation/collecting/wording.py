@@ -32,6 +32,12 @@ def wording(changes: Mapping[str, Words]) -> dict[str, Words]:
     return languages
 
 
+def category(words: Words, name: str) -> str:
+    """What a category's button says."""
+    known = words["categories"]
+    return str(known.get(name, known.get(name.lower(), name)))
+
+
 def _changed(usual: Any, given: Any, place: str) -> Any:
     if isinstance(usual, dict):
         if not isinstance(given, dict):

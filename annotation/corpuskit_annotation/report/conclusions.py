@@ -16,7 +16,7 @@ from corpuskit_annotation.reading.headings import LISTENING
 from corpuskit_annotation.statistics.reliability import CATEGORY
 
 # Krippendorff's own bounds for alpha, and those of Koo and Li (2016) for an ICC.
-_ALPHA = ((0.8, "well"), (0.667, "fairly well"), (0.2, "only loosely"), (-float("inf"), "hardly"))
+_ALPHA = ((0.8, "well"), (0.667, "fairly well"), (0.2, "only loosely"), (-float("inf"), "little"))
 _ICC = ((0.9, "excellent"), (0.75, "good"), (0.5, "moderate"), (-float("inf"), "poor"))
 _FEW_UTTERANCES = 10
 _MOST_NAMED = 4
@@ -258,9 +258,16 @@ def _listening(analysis: Analysis) -> Iterator[Conclusion]:
         failed, limit = analysis.listening, analysis.settings.listening_limit
         heard = int(analysis.labels[names].notna().any(axis=1).sum())
         counts = (f"{(failed['check'] == name).sum():,} in {name}" for name in names)
+        detail = f"Under a mean of {limit:g}: {joined(counts)}. Neutral speech need only be clear."
+        flat = failed.loc[failed["check"] == "expressiveness", "utterance"]
+        if unknown := int(analysis.counted.emotions[flat].isna().sum()):
+            detail += (
+                f" But {unknown:,} of those that failed in expressiveness may be neutral, for want "
+                "of an intended emotion. Give an emotion column, or a corpus that has one."
+            )
         yield Conclusion(
             f"{failed['utterance'].nunique():,} of {counted(heard, 'utterance')} failed the "
             "listening screen.",
-            f"Under a mean of {limit:g}: {joined(counts)}. Neutral speech need only be clear.",
+            detail,
             "listening",
         )

@@ -1,6 +1,6 @@
 // One trial's sound, and the record of how it was heard.
 
-import { request } from "./kit.js";
+import { kept, request } from "./kit.js";
 
 // One element throughout: a phone lets it play unasked only after a tap has started it once.
 const audio = new Audio();
@@ -56,14 +56,24 @@ export class Hearing {
     for (let i = 0; i < audio.played.length; i++) {
       played += audio.played.end(i) - audio.played.start(i);
     }
-    if (!this.heard && played > audio.duration - 0.25) [this.heard, this.since] = [true, now()];
+    if (!this.heard && played > audio.duration - 0.25) {
+      [this.heard, this.since] = [true, now()];
+      const before = kept("heard");
+      this.count(before?.trial === this.trial ? before.replays + 1 : 0);
+    }
     this.changed();
+  }
+
+  /** After a reload a clip must be heard again, and that is a replay too. */
+  count(replays) {
+    this.replays = replays;
+    if (!this.revision) kept("heard", { trial: this.trial, replays });
   }
 
   toggle() {
     if (!this.ready) return;
     if (this.playing) return audio.pause();
-    if (this.heard && !this.midway) this.replays++;
+    if (this.heard && !this.midway) this.count(this.replays + 1);
     audio.play().catch(() => this.changed?.()); // If the browser wants a tap, there is the button.
   }
 

@@ -58,7 +58,7 @@ export async function lead(session) {
     const tile = (figure, text) => el("p", {}, el("b", {}, figure), text);
     figures.replaceChildren(el("div.tiles", {},
       tile(now.raters.reduce((sum, one) => sum + one.done, 0).toLocaleString(), words.answers),
-      tile(of(active.filter((one) => one.done === one.total).length, active.length), words.finished),
+      tile(of(active.filter((one) => one.total && one.done === one.total).length, active.length), words.finished),
       tile(of(now.complete, now.clips), words.complete)));
     if (now.short) figures.append(el("p.short", {}, fill(words.short, { n: now.short, k: now.per_clip })));
     // Buttons are made anew only when they change, so that they keep the focus.

@@ -18,7 +18,8 @@ export async function rater(opened) {
 }
 
 function onkey(event) {
-  const elsewhere = event.target.closest("select, dialog");
+  // The list of languages keeps the focus after a choice, but has no use for digits.
+  const elsewhere = event.target.closest(/^\d$/.test(event.key) ? "dialog" : "select, dialog");
   if (elsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.repeat && !/^(Tab|Arrow|Page)/.test(event.key)) event.preventDefault();
   else if (isLetter(event, "c")) document.querySelector("main .correct")?.click();
@@ -125,8 +126,9 @@ async function open(opened, saved) {
       if (opened.revision && state.last) open(opened);
       else onward();
     };
-    if (error.status === 409) again();
-    else warn(session.words.no_sound, button(session.words.retry, again));
+    if (error.status === 409) return again();
+    warn(session.words.no_sound, button(session.words.retry, again));
+    document.querySelector("#alert button").focus();
   }
 }
 
@@ -178,6 +180,7 @@ function rest(until) {
 }
 
 function finished() {
+  if (!state.total) return sheet((words) => [words.nothing, paragraphs(words.nothing_detail)]);
   sheet((words) => [
     words.finished,
     paragraphs(words.finished_detail),
