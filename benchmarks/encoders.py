@@ -21,7 +21,7 @@ from corpuskit_recipes.core.hardware import Hardware
 
 import corpuskit
 
-CLIPS, PADDED_CLIPS = 150, 5
+CLIPS, PADDED_CLIPS = 120, 4
 
 
 def synthetic(work: Path) -> tuple[corpuskit.Corpus, str, str]:

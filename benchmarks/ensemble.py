@@ -2,7 +2,8 @@
 
     python benchmarks/ensemble.py CORPUS
 
-Both search the same grids on the same validation speakers, use every core, and refit.
+Both search the same grids on the same validation speakers, use every core, and refit. Each
+starts its own worker processes.
 """
 
 import sys
@@ -15,6 +16,7 @@ from corpuskit_recipes.core.hardware import Hardware
 from corpuskit_recipes.core.recipe import Job
 from corpuskit_recipes.ef_ken.recipe import EfKen
 from corpuskit_recipes.runs.protocol import protocol_of
+from joblib.externals.loky import get_reusable_executor
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier, VotingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
@@ -69,6 +71,7 @@ def main(name: str) -> None:
         start = time.perf_counter()
         score = balanced_accuracy_score(protocol.labels[fold.test], work())
         times.append(time.perf_counter() - start)
+        get_reusable_executor(reuse=True).shutdown(wait=True)
         print(f"{label}: {times[-1]:.1f} s, UA {score:.1%}", flush=True)
     print(f"ratio {times[1] / times[0]:.2f}")
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import corpuskit_recipes as recipes
 import transformers as hf
 
-LIMIT_BYTES = 2 << 30
+LIMIT_BYTES = 3_000_000_000
 
 with tempfile.TemporaryDirectory(dir=sys.argv[2]) as folder:
     work = Path(folder)

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import corpuskit_recipes as recipes
+import pandas as pd
 import torch
 from corpuskit_recipes.core.hardware import Hardware
 from torch.nn import functional
@@ -32,8 +33,11 @@ corpus, encoder, work = sys.argv[1:]
 if not Hardware.of("cpu").mixed(training=False):
     for name in ("linear", "conv1d", "scaled_dot_product_attention"):
         setattr(functional, name, emulated(getattr(functional, name)))
+said = []
 with tempfile.TemporaryDirectory(dir=work) as folder:
     for precision in ("float32", "bfloat16"):
         config = ["quick", {"encoder": encoder, "precision": precision}]
         run = recipes.train("layer-pool", corpus, out=Path(folder, precision), config=config)
         print(f"{precision}: UA {run.metrics['ua']:.2%}", flush=True)
+        said.append(pd.read_csv(run.path / "predictions.csv").filter(like="p_"))
+print(f"No probability moves by more than {(said[0] - said[1]).abs().max(axis=None):.3f}")

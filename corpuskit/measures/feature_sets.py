@@ -122,7 +122,7 @@ def own_set(function: Callable[..., Any]) -> FeatureSet:
 
 FRAME_RATE = RATE / HOP
 SETS = {
-    "ef-ken": FeatureSet(_at_16_khz(descriptors.ef_ken), lambda _: descriptors.EF_KEN, revision=3),
+    "ef-ken": FeatureSet(_at_16_khz(descriptors.ef_ken), lambda _: descriptors.EF_KEN, revision=4),
     "is09": FeatureSet(_at_16_khz(_is09), lambda _: _smile().feature_names),
     "log-mel": FeatureSet(
         _at_16_khz(descriptors.log_mel), lambda _: descriptors.LOG_MEL, framed=True

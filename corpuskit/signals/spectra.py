@@ -42,7 +42,11 @@ def magnitudes(sound: Array, window: int = WINDOW, size: int = _FFT) -> Iterator
     frames = windows(np.concatenate([margin, sound, margin]), size)[::HOP]
     taper = hann(window, size)
     for start in range(0, len(frames), _BLOCK_FRAMES):
-        yield np.abs(scipy.fft.rfft(frames[start : start + _BLOCK_FRAMES] * taper))
+        block = frames[start : start + _BLOCK_FRAMES]
+        spectra = scipy.fft.rfft(block * taper)
+        # This bin is real and so passes through 0, where its logarithm would be float32's noise.
+        spectra[:, 0] = np.einsum("ij,j->i", block, taper, dtype=np.float64)
+        yield np.abs(spectra)
 
 
 def window_means(values: NDArray[np.generic], *, skip_first: bool = False) -> Array:
