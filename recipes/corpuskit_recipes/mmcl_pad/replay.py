@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,19 +38,11 @@ class Room(NamedTuple):
 
 
 class Replay:
-    """Each call must have its backward pass before the next, which reuses its memory.
-
-    That pass sets the layers' gradients, and does not add to them.
-    """
+    """Each call must have its backward pass before the next, which reuses its memory."""
 
     def __init__(self) -> None:
         self._room = Room()
         self._graphs: _Graphs | None = None
-
-    @cached_property
-    def _stream(self) -> torch.cuda.Stream:
-        """Its own, so that two encoders' graphs share no cuBLAS workspace."""
-        return torch.cuda.Stream()
 
     def release(self) -> None:
         if self._graphs:
@@ -63,12 +55,9 @@ class Replay:
         edges = sent(room.edges(lengths), tokens.device)
         if room != self._room:
             self.release()
-            self._room, self._graphs = (
-                room,
-                _Graphs(layers, filled, edges, room.longest, self._stream),
-            )
+            self._room, self._graphs = room, _Graphs(layers, filled, edges, room.longest)
         replayed: Callable[..., Tensor] = _Replayed.apply
-        result = replayed(self._graphs, edges, filled)
+        result = replayed(self._graphs, edges, filled, *layers.parameters())
         return result[: len(tokens)]
 
 
@@ -79,27 +68,20 @@ class _Graphs:
     takes its workspace from the first graph's memory, and a second encoder's graph overwrites that.
     """
 
-    def __init__(
-        self,
-        layers: nn.ModuleList,
-        tokens: Tensor,
-        edges: Tensor,
-        longest: int,
-        stream: torch.cuda.Stream,
-    ) -> None:
+    def __init__(self, layers: nn.ModuleList, tokens: Tensor, edges: Tensor, longest: int) -> None:
         # The same memory under new names: autograd has tied the old ones to the default stream,
         # which a recording may not touch.
         aliases = {id(one): nn.Parameter(one.detach()) for one in layers.parameters()}
-        twin = copy.deepcopy(layers, aliases)
+        twin, stream = copy.deepcopy(layers, aliases), _side_stream()
         self.tokens, self.edges = tokens.detach().clone().requires_grad_(), edges.clone()
-        self.leaving = torch.zeros_like(self.tokens)
+        self.gradient = torch.zeros_like(self.tokens)
 
         def forward() -> Tensor:
             return through(twin, self.tokens, self.edges, longest, compiled=True)
 
         def backward(output: Tensor) -> tuple[Tensor, ...]:
             with torch.autocast("cuda", enabled=False):
-                return torch.autograd.grad(output, [self.tokens, *twin.parameters()], self.leaving)
+                return torch.autograd.grad(output, [self.tokens, *twin.parameters()], self.gradient)
 
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
@@ -110,14 +92,18 @@ class _Graphs:
         with torch.cuda.graph(self.forward, **options):
             output = forward()
         with torch.cuda.graph(self.backward, self.forward.pool(), **options):
-            self.entering, *gradients = (one.contiguous() for one in backward(output))
+            self.gradients = backward(output)
         self.output = output.detach()
-        self.gradients = list(zip(layers.parameters(), gradients, strict=True))
+
+
+@cache
+def _side_stream() -> torch.cuda.Stream:
+    return torch.cuda.Stream()
 
 
 class _Replayed(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, graphs: _Graphs, edges: Tensor, tokens: Tensor) -> Tensor:
+    def forward(ctx: Any, graphs: _Graphs, edges: Tensor, tokens: Tensor, *_: Tensor) -> Tensor:
         ctx.graphs = graphs
         graphs.edges.copy_(edges)
         graphs.tokens.copy_(tokens)
@@ -126,8 +112,6 @@ class _Replayed(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        ctx.graphs.leaving.copy_(gradient)
+        ctx.graphs.gradient.copy_(gradient)
         ctx.graphs.backward.replay()
-        for parameter, own in ctx.graphs.gradients:
-            parameter.grad = own
-        return None, None, ctx.graphs.entering
+        return None, None, *(one.detach() for one in ctx.graphs.gradients)
