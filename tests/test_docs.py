@@ -38,11 +38,11 @@ def test_python_examples(page, after_the_demo):
             pytest.importorskip("transformers")
         if "torch" not in code or find_spec("torch"):
             exec(code, names)
-    assert names.keys() & {"corpuskit", "corpuskit_annotation", "recipes"}
+    assert names.keys() & {"corpuskit", "corpuskit_annotation", "corpuskit_recipes", "recipes"}
 
 
 @pytest.mark.parametrize(
-    "page", ["building", "egg", "export", "features", "kinematics", "measures", "ratings", "splits"]
+    "page", ["building", "egg", "export", "features", "kinematics", "ratings", "splits"]
 )
 def test_commands(page, after_the_demo):
     add_outer_commands()

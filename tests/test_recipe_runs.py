@@ -515,3 +515,18 @@ def test_a_stored_run_still_says_what_it_said(recipe):
     np.testing.assert_allclose(
         np.log(got.iloc[:, 1:]), np.log(expected.iloc[:, 1:]), rtol=0.03, atol=0.01
     )
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("family", ["wavlm", "whisper"])
+def test_packed_weights_change_no_output(family):
+    """In float32, which every processor can run."""
+    from corpuskit_recipes.core.hardware import Hardware
+    from corpuskit_recipes.encoders.encoder import Encoder
+    from corpuskit_recipes.encoders.tuning import _pack_linears
+
+    encoder = Encoder(tiny_encoder("model", family), Hardware.of("cpu", "float32"))
+    (expected,) = encoder.pieces(voice("anger", 0))
+    _pack_linears(encoder._runner)
+    assert not any(isinstance(one, torch.nn.Linear) for one in encoder._runner.modules())
+    torch.testing.assert_close(*encoder.pieces(voice("anger", 0)), expected, atol=1e-4, rtol=0)

@@ -38,7 +38,7 @@ def tuned(model: Any, hardware: Hardware, on_units: Callable[..., None]) -> Any:
         for module in model.modules():
             if isinstance(module, nn.Linear | nn.Conv1d) and not (first and module is first.conv):
                 module.bfloat16()
-        if hardware.device.type == "cpu" and _ONEDNN._is_mkldnn_bf16_supported():
+        if hardware.device.type == "cpu" and Hardware(hardware.device).mixed(training=False):
             _pack_linears(model)
     for name, module in model.named_modules():
         if name.endswith((".fc2", ".output_dense")):
@@ -56,7 +56,7 @@ class _Packed(nn.Module):
 
     def forward(self, frames: Tensor) -> Tensor:
         product: Tensor = _ONEDNN._linear_pointwise(
-            frames.bfloat16(), self.packed, self.bias, "none", [], ""
+            frames.to(self.weight.dtype), self.packed, self.bias, "none", [], ""
         )
         return product
 
