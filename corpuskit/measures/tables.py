@@ -11,6 +11,8 @@ from corpuskit.errors import UsageError, counted, listing
 from corpuskit.files import replacing
 from corpuskit.formats.table import csv_bytes
 
+__all__ = ["write_table"]
+
 _CAUSES = {
     "absent": "without the stream",
     "excluded": "excluded by screening",

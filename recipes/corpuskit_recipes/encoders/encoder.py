@@ -40,7 +40,7 @@ class Encoder:
     def __init__(self, name: str, hardware: Hardware, layers: Sequence[int] = ()) -> None:
         self.model, self.preprocessor = load_pretrained(name)
         self.hardware = hardware
-        self._thread = threading.local()
+        self._thread, self._lock = threading.local(), threading.Lock()
         config = self.model.config
         self._whisper = config.model_type == "whisper"
         stack = self.model if self._whisper else self.model.encoder
@@ -85,9 +85,11 @@ class Encoder:
         """(frame, layer, width) for each of the even pieces, up to 30 s, that a clip is cut in."""
         sound = torch.from_numpy(np.pad(samples, (0, max(0, _SHORTEST - len(samples)))))
         run = whisper_layers if self._whisper else wav2vec2_layers
+        with self._lock:  # Or each thread would make a copy of its own.
+            runner = self._runner
         for piece in sound.to(self.hardware.device).tensor_split(-(-len(sound) // self._longest)):
             with torch.no_grad(), self.hardware.autocast(training=False):
-                layers = run(self._runner, self.preprocessor, piece)
+                layers = run(runner, self.preprocessor, piece)
                 hidden = list(islice(layers, max(self.layers) + 1))
             yield torch.stack([hidden[layer].float() for layer in self.layers], 1)
 

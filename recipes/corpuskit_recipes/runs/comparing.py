@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
+from corpuskit.measures.tables import write_table
 from corpuskit_recipes.registry import recipe_type
 from corpuskit_recipes.runs.folder import METRICS, RECORD, Run, load_run
-from corpuskit_recipes.runs.tables import check_target, write_table
+from corpuskit_recipes.runs.tables import check_target
 
 if TYPE_CHECKING:
     from corpuskit_recipes.runs.configs import Source
@@ -41,7 +42,7 @@ def compare(
     table["test"] = [chr(65 + n % 26) * (1 + n // 26) for n in table["test"].factorize()[0]]
     if out is not None:
         check_target(Path(out), "run,recipe,corpora,")
-        write_table(Path(out), table)
+        write_table(table.reset_index(), Path(out))
     return table
 
 

@@ -16,6 +16,7 @@ import corpuskit
 from corpuskit import Corpus
 from corpuskit.errors import CorpusNotFoundError, FileError, UsageError, counted, listing
 from corpuskit.ingest.loose import read_microphone, sound_files
+from corpuskit.measures.tables import write_table
 from corpuskit.progress import progress
 from corpuskit_recipes.core.examples import RATE, Array, Examples
 from corpuskit_recipes.core.hardware import Hardware
@@ -24,7 +25,7 @@ from corpuskit_recipes.registry import recipe_type
 from corpuskit_recipes.runs import applying, folder
 from corpuskit_recipes.runs.configs import config_of
 from corpuskit_recipes.runs.folder import Run, load_run
-from corpuskit_recipes.runs.tables import check_target, write_table
+from corpuskit_recipes.runs.tables import check_target
 
 Input = str | PathLike[str] | Corpus
 
@@ -64,7 +65,7 @@ def predict(
         warnings.warn(fault, stacklevel=2)
     table = pd.concat(tables).set_axis(pd.Index(_ids(sources), name="id"))
     if out is not None:
-        write_table(Path(out), table)
+        write_table(table.reset_index(), Path(out))
     return table
 
 

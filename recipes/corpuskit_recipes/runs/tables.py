@@ -1,19 +1,10 @@
-"""Write a table of results over nothing but an earlier one."""
+"""A table of results may replace nothing but an earlier one."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-import pandas as pd
-
 from corpuskit.errors import UsageError
-from corpuskit.formats.table import csv_bytes
-from corpuskit_recipes.runs.folder import write_bytes
-
-
-def write_table(out: Path, table: pd.DataFrame) -> None:
-    out.parent.mkdir(parents=True, exist_ok=True)
-    write_bytes(out, csv_bytes(table.reset_index()))
 
 
 def check_target(out: Path, start: str) -> None:
