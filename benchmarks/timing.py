@@ -10,6 +10,8 @@ from pathlib import Path
 
 import psutil
 
+ROW = "=> "
+
 
 def median_seconds(work: Callable[[], object], runs: int = 5) -> float:
     times = []
@@ -44,3 +46,20 @@ def settle(folder: Path) -> None:
     time.sleep(2)
     for path in folder.rglob("*.*"):
         path.read_bytes()
+
+
+def ratio(what: str, peer: str, theirs: float, ours: float) -> None:
+    """Print two times for the same work, in seconds, as a row of everything.py's last table."""
+    print(
+        f"{ROW}{what} | {peer} | {shown(theirs)} | {shown(ours)} | {theirs / ours:,.2f}x",
+        flush=True,
+    )
+
+
+def figure(what: str, value: str) -> None:
+    """Print a result that has no peer, as a row of that table."""
+    print(f"{ROW}{what} | | | {value} |", flush=True)
+
+
+def shown(seconds: float) -> str:
+    return f"{seconds:,.2f} s" if seconds >= 0.1 else f"{seconds * 1e3:.3g} ms"
