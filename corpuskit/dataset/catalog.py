@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from bisect import bisect_left
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from corpuskit.dataset.vocabulary import category_of
 from corpuskit.errors import UnknownNameError
 from corpuskit.formats.cells import typed
 from corpuskit.formats.tiers import Span
+from corpuskit.keys import places, within
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import (
     COLUMNS,
@@ -39,7 +41,7 @@ class Catalog:
         self.folder = folder
         self.manifest = manifest
         self._tables: dict[str, pd.DataFrame] = {}
-        self._streams: dict[str, dict[str, NDArray[Any]]] = {}
+        self._streams: dict[str, dict[str, Any]] = {}
 
     def table(self, name: str) -> pd.DataFrame:
         """A table as it is stored."""
@@ -51,18 +53,30 @@ class Catalog:
     def ids(self) -> pd.Index:
         return pd.Index(self.table("utterances")["id"], name="id")
 
+    def position(self, id: object) -> int | None:
+        """Where an id is in ``ids``, which are stored in order. None if it is not there."""
+        ids = self._arrow_ids
+        at = bisect_left(ids, id, key=str) if isinstance(id, str) else len(ids)
+        return at if at < len(ids) and str(ids[at]) == id else None
+
+    @cached_property
+    def _arrow_ids(self) -> Any:
+        return self.ids.array.__arrow_array__()
+
     @cached_property
     def utterances(self) -> pd.DataFrame:
         table = self.table("utterances").drop(columns=["id", "signature"]).set_axis(self.ids)
         for name in table.columns.difference(list(COLUMNS["utterances"])):
-            table[name] = typed(table[name])
-        categories = table.drop_duplicates("emotion").set_index("emotion")["category"].to_dict()
+            codes, values = table[name].factorize(use_na_sentinel=False)
+            table[name] = typed(pd.Series(values)).array[codes]
         added = [(name, table["speaker"].map(values)) for name, values in self.speaker_columns]
         added += [(name, rows.loc[rows["current"], "value"]) for name, rows in self._labels]
         for name, values in sorted(added, key=lambda pair: pair[0] == "category"):
             values = values.reindex(self.ids)
             table[name] = values.combine_first(table[name]) if name in table else values
             if name == "emotion":
+                stored = self.table("utterances")[["emotion", "category"]]
+                categories = dict(stored.drop_duplicates("emotion").to_numpy().tolist())
                 given = values.dropna().map(lambda one: categories.get(one) or category_of(one))
                 table["category"] = given.combine_first(table["category"])
         return table
@@ -74,7 +88,7 @@ class Catalog:
     @cached_property
     def _labels(self) -> list[tuple[str, pd.DataFrame]]:
         return [
-            (name, rows.assign(current=rows["recording"] == self.described.reindex(rows.index)))
+            (name, rows.assign(current=rows["recording"] == self._heard(rows.index)))
             for name, rows in self._added(LABEL_PREFIX)
         ]
 
@@ -91,7 +105,12 @@ class Catalog:
 
     def describes(self, table: pd.DataFrame) -> pd.Series:
         """Whether each row's ``recording`` is still the audio of its ``utterance``."""
-        return table["recording"] == table["utterance"].map(self.described).astype("str")
+        return table["recording"] == self._heard(table["utterance"])
+
+    def _heard(self, ids: pd.Series | pd.Index) -> Any:
+        if ids.empty:
+            return ids.array
+        return self.described.array.take(places(ids, self.ids), allow_fill=True)
 
     @cached_property
     def _overrides(self) -> pd.DataFrame:
@@ -133,7 +152,7 @@ class Catalog:
         if len(parts) == 1:
             return parts[0]
         table = pd.concat(parts)
-        table = table[table["utterance"].isin(self.ids)]
+        table = table[within(table["utterance"], self.ids)]
         return table.sort_values("utterance", kind="stable", ignore_index=True)
 
     @cached_property
@@ -146,7 +165,7 @@ class Catalog:
 
     @cached_property
     def tiers(self) -> pd.DataFrame:
-        table = self._tiers[self._tiers["current"] & self._tiers["utterance"].isin(self.ids)]
+        table = self._tiers[self._tiers["current"] & within(self._tiers["utterance"], self.ids)]
         table = table[["utterance", "tier", "start", "stop", "label"]]
         return table.sort_values("utterance", kind="stable", ignore_index=True)
 
@@ -156,8 +175,8 @@ class Catalog:
 
     def spans(self, id: str) -> list[Span]:
         """One utterance's rows of ``tiers``."""
-        places, rows = self._tier_rows
-        return [Span(*row) for row in rows[places.get(id, [])].tolist()]
+        by_id, rows = self._tier_rows
+        return [Span(*row) for row in rows[by_id.get(id, [])].tolist()]
 
     @cached_property
     def preparations(self) -> dict[str, Preparation]:
@@ -169,20 +188,22 @@ class Catalog:
         table = self.table("sittings").set_index("sitting")
         return table.assign(sensors=table["sensors"].map(json.loads))
 
-    def stream(self, name: str) -> dict[str, NDArray[Any]]:
+    def stream(self, name: str) -> dict[str, Any]:
         """The columns of one stream and of its recordings, in the order of ``ids``.
 
-        ``present`` says which utterances have the stream.
+        ``present`` says which utterances have the stream. Numbers are numpy's, and text Arrow's.
         """
         if name not in STREAMS:
             raise UnknownNameError("stream", name, STREAMS)
         if name not in self._streams:
-            rows = self.streams[self.streams["stream"] == name]
+            rows = np.flatnonzero(self.streams["stream"] == name)
+            own = places(self.ids, self.streams["utterance"].array[rows])
+            columns = _columns(self.streams, rows[own]) if len(rows) else {"recording": []}
             recordings = self.table("videos" if name == "video" else "recordings")
-            rows = rows.merge(recordings, on="recording")
-            places = pd.Index(rows["utterance"]).get_indexer(self.ids)
-            columns = {key: rows[key].to_numpy()[places] for key in rows if len(rows)}
-            self._streams[name] = {**columns, "present": places >= 0}
+            stored = places(columns["recording"], recordings["recording"])
+            if (stored >= 0).any():
+                columns |= _columns(recordings, stored) | {"present": (own >= 0) & (stored >= 0)}
+            self._streams[name] = {"present": np.zeros(len(own), bool)} | columns
         return self._streams[name]
 
     def row(self, name: str, position: int) -> dict[str, Any] | None:
@@ -190,11 +211,14 @@ class Catalog:
         columns = self.stream(name)
         if not columns["present"][position]:
             return None
-        return {key: values.item(position) for key, values in columns.items()}
+        return {
+            key: values.item(position) if isinstance(values, np.ndarray) else values[position]
+            for key, values in columns.items()
+        }
 
     def extent(self, id: str, name: str) -> tuple[float, float]:
         """The offsets, in seconds, between which a stream overlaps its utterance."""
-        position = self.ids.get_loc(id)
+        position = self.position(id) or 0
         row = self.row(name, position) or {}
         rate = row.get("rate") or row["frame_rate"]
         duration = self.table("utterances")["duration"].iat[position]
@@ -214,4 +238,12 @@ class Catalog:
         return pd.DataFrame(table, self.ids)
 
     def _positions(self, table: pd.DataFrame, stream: str) -> NDArray[np.intp]:
-        return np.asarray(self.ids.get_indexer(table.loc[table["stream"] == stream, "utterance"]))
+        found = places(table.loc[table["stream"] == stream, "utterance"], self.ids)
+        return found[found >= 0]
+
+
+def _columns(table: pd.DataFrame, rows: NDArray[np.intp]) -> dict[str, Any]:
+    return {
+        key: (column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array).take(rows)
+        for key, column in table.items()
+    }

@@ -88,9 +88,12 @@ class Corpus:
         return (self[i] for i in range(len(self)))
 
     def __contains__(self, id: object) -> bool:
-        if id not in self.catalog.ids:
-            return False
-        return self._rows is None or self.catalog.ids.get_loc(id) in self._rows
+        return self._position(id) is not None
+
+    def _position(self, id: object) -> int | None:
+        if (position := self.catalog.position(id)) is None or self._rows is None:
+            return position
+        return position if position in self._rows[self._rows.searchsorted(position) :][:1] else None
 
     @overload
     def __getitem__(self, which: str | int) -> Utterance: ...
@@ -105,9 +108,9 @@ class Corpus:
             return Utterance(self, int(self.positions[int(which)]))
         if not isinstance(which, str):
             return self._where(mask_of(self.utterances.index, which))
-        if which not in self:
+        if (position := self._position(which)) is None:
             raise UnknownNameError("utterance", which, self.utterances.index)
-        return Utterance(self, self.catalog.ids.get_loc(which))
+        return Utterance(self, position)
 
     @property
     def utterances(self) -> pd.DataFrame:
@@ -242,17 +245,26 @@ class Corpus:
         hop: float | None = None,
         sensors: Sequence[str] | None = None,
         labels: Sequence[str] = (),
+        rank: int = 0,
+        world_size: int = 1,
+        worker: int = 0,
+        num_workers: int = 1,
     ) -> Iterator[Batch]:
         """One pass over the usable utterances, as aligned, zero-padded arrays.
 
         With ``duration``, each utterance gives a window at its "start", a "random" one, or
         "sliding" ones every ``hop`` seconds. Without it, whole utterances of like length are
         batched together. ``labels`` names columns of ``utterances`` to pass along.
+
+        Each ``rank`` of ``world_size``, and each of its ``num_workers``, gets its own share of the
+        pass. All ranks get equally many batches.
         """
         from corpuskit.dataset.batches import Windows
+        from corpuskit.dataset.shares import Share
 
+        share = Share(rank, world_size, worker, num_workers)
         windows = Windows(self, streams, duration, rate, window, hop, sensors, labels)
-        return windows.batches(size, shuffle=shuffle, seed=seed)
+        return windows.batches(size, shuffle=shuffle, seed=seed, share=share)
 
     def torch_dataset(
         self,
@@ -365,9 +377,12 @@ class Corpus:
         return table.copy(deep=False) if self._rows is None else table.iloc[self._rows]
 
     def _about_own(self, table: pd.DataFrame) -> pd.DataFrame:
+        from corpuskit.keys import within
+
         if self._rows is None:
             return table
-        return table[table["utterance"].isin(self.catalog.ids[self._rows])].reset_index(drop=True)
+        own = within(table["utterance"], self.catalog.ids[self._rows])
+        return table[own].reset_index(drop=True)
 
     def _where(self, mask: Any) -> Corpus:
         chosen = Corpus(self.path, self._manifest, self.positions[mask])

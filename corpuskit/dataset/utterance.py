@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-import xarray as xr
 
 from corpuskit.dataset import summary
 from corpuskit.dataset.catalog import FINDING_COLUMNS
@@ -20,6 +19,7 @@ from corpuskit.store.tables import STREAMS
 from corpuskit.timebase import Clock
 
 if TYPE_CHECKING:
+    import xarray as xr
     from matplotlib.figure import Figure
 
     from corpuskit.dataset.corpus import Corpus
@@ -94,7 +94,7 @@ class Utterance:
         if not (self._preparation and self._preparation.outline):
             return None
         axes = {"axis": ["x", "y", "z"]}
-        return xr.DataArray(self._preparation.outline, axes, ("point", "axis"), "palate")
+        return _labelled(self._preparation.outline, axes, ("point", "axis"), "palate")
 
     @property
     def tiers(self) -> pd.DataFrame:
@@ -140,7 +140,7 @@ class Utterance:
             "channel": range(1, found.stored.channels + 1),
         }
         attrs = {"rate": round(found.clock.rate), "channel": found.channel}
-        return xr.DataArray(found.frames(span), coords, ("time", "channel"), stream, attrs)
+        return _labelled(found.frames(span), coords, ("time", "channel"), stream, attrs)
 
     def between(self, start: float | None, stop: float | None) -> Utterance:
         """Every stream cut to ``[start, stop)`` seconds. Times stay; None leaves an end open."""
@@ -175,8 +175,7 @@ class Utterance:
     def _ema(self, preparation: Preparation | None) -> xr.Dataset:
         stream, span = self._stream("ema")
         sensors = self._corpus.catalog.sittings.at[self._sitting, "sensors"]
-        time = stream.clock.times(span.start, span.stop)
-        return stream.prepared(span, preparation).to_dataset(sensors, time)
+        return stream.ema(span, preparation, sensors)
 
     def _stream(self, name: str) -> tuple[Stream, range]:
         if (stream := Stream.of(self._corpus.catalog, name, self._position)) is None:
@@ -194,7 +193,7 @@ class Utterance:
             "channel": stream.channel,
             "source": stream.source,
         }
-        return xr.DataArray(stream.sound(span), {"time": time}, "time", name, attrs)
+        return _labelled(stream.sound(span), {"time": time}, "time", name, attrs)
 
     def _facts(self) -> summary.Facts:
         return summary.of_utterance(self, self._corpus.catalog, self._position, self._span)
@@ -204,3 +203,10 @@ class Utterance:
 
     def _repr_html_(self) -> str:
         return self._facts().html()
+
+
+def _labelled(*parts: Any) -> xr.DataArray:
+    """xarray takes longer to import than an utterance takes to find, so it waits until now."""
+    import xarray as xr
+
+    return xr.DataArray(*parts)
