@@ -12,6 +12,7 @@ from test_tiers import PHONES, by_praat, write
 
 import corpuskit
 from corpuskit import export_corpus
+from corpuskit.export import clip, wav
 
 ID = "ABFIA02"
 
@@ -182,3 +183,38 @@ def test_the_command(corpus, tmp_path):
     assert "huggingface" in command("export", "stem-e2va", "--format", "x", "--out", "p").stderr
     inside = command("export", "stem-e2va", "--format", "csv", "--out", corpus.path / "x")
     assert "inside a corpus" in inside.stderr
+
+
+def test_a_long_take_is_written_in_blocks_with_no_seams(tmp_path):
+    """Half a minute, with a sensor that is lost across the first block's end, at 10.92 s."""
+    signals = sweep(1)
+    frames = len(signals.ema) * 16
+    times = np.arange(frames * 192) / 48_000
+    signals.mic = np.random.default_rng(0).normal(0, 0.1, len(times))
+    device = np.arange(round(times[-1] * 44_100)) / 44_100
+    signals.device = np.c_[np.interp(device, times, signals.mic), np.sin(900 * device) / 2]
+    signals.ema = np.tile(signals.ema, (16, 1, 1))
+    signals.ema[2700:2800, 6] = 0
+    write_stem(tmp_path / "s", ID, signals)
+    corpus = corpuskit.ingest_folder("s").corpus.override(ID, "egg", offset=0.25, reason="Known")
+    utt = corpus[ID]
+    export_corpus(corpus, "wav", format="wav", tracks=["tongue_tip.z"], excluded=True)
+    mic, egg, tip = soundfile.read(f"wav/{ID}.wav")[0].T
+    assert len(mic) > 2 * clip.BLOCK and (mic == utt.audio.values).all()
+    assert np.abs(egg - np.sin(900 * (times + 0.25)) / 2)[:-15_000].max() < 2e-3
+    assert 1000 * tip[::192][2801:] == pytest.approx(signals.ema[2801:, 6, 2], abs=1e-4)
+    (gap,) = (row[1:3] for row in by_praat(f"wav/{ID}.TextGrid") if row[0] == "no data")
+    assert gap == pytest.approx([2699 / 250, 2800 / 250], abs=1e-4)
+    for format in ("netcdf", "parquet"):
+        export_corpus(corpus, format, format=format, excluded=True)
+    data = xr.load_dataset(f"netcdf/{ID}.nc", engine="netcdf4")
+    assert data.egg.rename(egg_time="time").equals(utt.egg)
+    table = pd.read_parquet("parquet/egg.parquet")
+    assert (table["time"] == utt.egg.time.values).all() and (table["value"] == utt.egg.values).all()
+
+
+def test_a_file_too_large_for_wav_is_rf64(corpus, monkeypatch):
+    monkeypatch.setattr(wav, "_MOST_RIFF_BYTES", 1000)
+    export_corpus(corpus, "o", format="wav")
+    assert soundfile.info(f"o/{ID}.wav").format == "RF64"
+    assert (soundfile.read(f"o/{ID}.wav")[0][:, 0] == corpus[ID].audio.values).all()

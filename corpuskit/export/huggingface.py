@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 
 from corpuskit.export.clip import Clip
-from corpuskit.export.wav import sound_streams, wav_bytes
+from corpuskit.export.wav import write_sounds
 
 METADATA = "metadata.parquet"
 """In a CSV, ids like 007 would become numbers; in JSON, each part would get its own types."""
 
 
-def files(clip: Clip) -> Iterator[bytes]:
-    rate = clip.rate("audio", "egg")
-    yield wav_bytes([clip.sound(name, rate) for name in sound_streams(clip.options)], rate)
+def write(clip: Clip, sound: Path) -> None:
+    write_sounds(clip, clip.options.sounds, sound)
 
 
 def metadata(utterances: pd.DataFrame, names: list[str]) -> bytes:

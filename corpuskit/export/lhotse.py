@@ -2,49 +2,56 @@
 
 from __future__ import annotations
 
-import gzip
-import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import ExitStack
+from gzip import GzipFile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from corpuskit.export.clip import Clip
-from corpuskit.export.wav import sound_streams, wav_bytes
+from corpuskit.export.target import written
+from corpuskit.export.wav import write_sounds
 
 MANIFESTS = ("recordings.jsonl.gz", "supervisions.jsonl.gz", "cuts.jsonl.gz")
 
 _OWN = {"speaker": "speaker", "text": "text", "language": "language", "sex": "gender"}
 
 
-def files(clip: Clip) -> Iterator[bytes]:
-    rate = clip.rate("audio", "egg")
-    yield wav_bytes([clip.sound(name, rate) for name in _channels(clip)], rate)
-    if "ema" in clip.streams:
-        buffer, frames = io.BytesIO(), clip.frames(clip.ema.attrs["rate"])
-        positions = clip.positions()[:frames].astype(np.float32)
-        padding = ((0, frames - len(positions)), (0, 0), (0, 0))
-        np.save(buffer, np.pad(positions, padding, constant_values=np.nan))
-        yield buffer.getvalue()
+def write(clip: Clip, sound: Path, ema: Path | None = None) -> None:
+    write_sounds(clip, _channels(clip), sound)
+    if ema:
+        frames = clip.frames(clip.streams["ema"].clock.rate)
+        positions = np.full((frames, len(clip.sensors), 3), np.nan, np.float32)
+        real = clip.positions()[:frames]
+        positions[: len(real)] = real
+        with written(ema) as file:
+            np.save(file, positions)
 
 
 def _channels(clip: Clip) -> list[str]:
     """The audio is channel 0, and a usable EGG channel 1."""
-    names = sound_streams(clip.options)
-    return [name for name in names if name == names[0] or name in clip.streams]
+    first, *others = clip.options.sounds
+    return [first, *(name for name in others if name in clip.streams)]
 
 
-def manifests(clips: Iterable[Clip], out: Path) -> Iterator[bytes]:
-    cuts = [_cut(clip, out.resolve() / "data") for clip in clips]
-    recordings, supervisions = [c["recording"] for c in cuts], [c["supervisions"][0] for c in cuts]
-    for items in (recordings, supervisions, cuts):
-        yield gzip.compress("".join(json.dumps(item) + "\n" for item in items).encode(), mtime=0)
+def write_manifests(clips: Iterable[Clip], out: Path) -> None:
+    data = out.resolve() / "data"
+    with ExitStack() as stack:
+        files = [stack.enter_context(written(out / name)) for name in MANIFESTS]
+        packed = [stack.enter_context(GzipFile("", "wb", 1, one, mtime=0)) for one in files]
+        for clip in clips:
+            cut = _cut(clip, data)
+            for file, item in zip(
+                packed, (cut["recording"], *cut["supervisions"], cut), strict=True
+            ):
+                file.write(f"{json.dumps(item)}\n".encode())
 
 
 def _cut(clip: Clip, folder: Path) -> dict[str, Any]:
-    rate, channels = clip.rate("audio", "egg"), list(range(len(_channels(clip))))
+    rate, channels = clip.rate(), list(range(len(_channels(clip))))
     duration = clip.frames(rate) / rate
     span = {"id": clip.id, "start": 0.0, "duration": duration, "channel": 0}
     recording = {
@@ -66,7 +73,7 @@ def _cut(clip: Clip, folder: Path) -> dict[str, Any]:
             for name, spans in tiers.items()
         }
     cut = span | {"type": "MonoCut", "recording": recording, "supervisions": [supervision]}
-    if "ema" in clip.streams and (stream := clip.stream("ema")):
+    if stream := clip.streams.get("ema"):
         array = {
             "storage_type": "numpy_files",
             "storage_path": str(folder),
@@ -74,5 +81,5 @@ def _cut(clip: Clip, folder: Path) -> dict[str, Any]:
             "shape": [clip.frames(stream.clock.rate), len(clip.sensors), 3],
         }
         timing = {"temporal_dim": 0, "frame_shift": 1 / stream.clock.rate, "start": 0}
-        cut["custom"] = {"ema": {"array": array, **timing}, "sensors": clip.sensors}
+        cut["custom"] = {"ema": {"array": array, **timing}, "sensors": list(clip.sensors)}
     return cut

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-import io
 import re
-from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy
 
-from corpuskit.export.clip import Clip
+from corpuskit.errors import UsageError
+from corpuskit.export.clip import SOUNDS, Clip
+from corpuskit.export.target import written
 from corpuskit.formats.mview import TIERS
+from corpuskit.formats.sweep import PREPARED
 
 _FIELDS = ("NAME", "SRATE", "SIGNAL", "SOURCE", "SENTENCE", *TIERS, "PREPARED")
+_MOST_BYTES = 2**31
 
 
 def variable_name(id: str) -> str:
@@ -22,34 +25,38 @@ def variable_name(id: str) -> str:
     return (name if name[0].isalpha() else f"u{name}")[:56]
 
 
-def files(clip: Clip) -> Iterator[bytes]:
+def write(clip: Clip, path: Path) -> None:
     """MVIEW needs the audio first, so an utterance without any gets silence."""
-    elements: list[dict[str, Any]] = []
-    for name in ("audio", "egg"):
-        if name == "audio" or name in clip.streams:
-            rate = clip.rate(name)
-            signal = clip.sound(name, rate)[:, None]
-            elements.append({"NAME": name.upper(), "SRATE": float(rate), "SIGNAL": signal})
-    elements[0] |= {"SOURCE": clip.id, "SENTENCE": clip.labels.get("text", "")}
-    if "ema" in clip.streams:
-        positions, rate = clip.positions(), clip.ema.attrs["rate"]
-        elements += (
-            {"NAME": sensor, "SRATE": float(rate), "SIGNAL": positions[:, i]}
-            for i, sensor in enumerate(clip.ema["sensor"].values.tolist())
+    rates = {name: clip.rate(name) for name in SOUNDS if name == "audio" or name in clip.streams}
+    if 4 * sum(map(clip.frames, rates.values())) >= _MOST_BYTES:
+        raise UsageError(
+            f"{clip.id} is over the 2 GB that a MATLAB variable may hold. Cut it, or lower --rate."
         )
-        elements[0]["PREPARED"] = " ".join(sorted(clip.done))
+    elements: list[dict[str, Any]] = []
+    for name, rate in rates.items():
+        signal = np.concatenate([np.zeros(0, np.float32), *clip.sound(name, rate)])[:, None]
+        elements.append({"NAME": name.upper(), "SRATE": float(rate), "SIGNAL": signal})
+    elements[0] |= {"SOURCE": clip.id, "SENTENCE": clip.labels.get("text", "")}
+    if stream := clip.streams.get("ema"):
+        positions = clip.positions()
+        elements += (
+            {"NAME": sensor, "SRATE": float(stream.clock.rate), "SIGNAL": positions[:, i]}
+            for i, sensor in enumerate(clip.sensors)
+        )
+        # What the EMA has been through, so that whoever reads it does none of that again.
+        raw, prepared = (stream.prepared(stream.span[:1], one) for one in (None, clip.preparation))
+        done = raw.done | set(prepared.header.get(PREPARED, "").split())
+        elements[0]["PREPARED"] = " ".join(sorted(done))
     tiers = {
-        name.lower().removesuffix("s"): spans
-        for name, spans in clip.tiers(clip.utt.duration).items()
+        name.lower().removesuffix("s"): spans for name, spans in clip.tiers(clip.duration).items()
     }
     for field, tier in TIERS.items():
         spans = [
             {"LABEL": label, "OFFS": [start, stop]} for start, stop, label in tiers.get(tier, ())
         ]
         elements[0] |= {field: _struct(spans, ("LABEL", "OFFS"))} if spans else {}
-    buffer = io.BytesIO()
-    scipy.io.savemat(buffer, {clip.name: _struct(elements, _FIELDS)})
-    yield buffer.getvalue()
+    with written(path) as file:
+        scipy.io.savemat(file, {clip.name: _struct(elements, _FIELDS)})
 
 
 def _struct(elements: list[dict[str, Any]], fields: tuple[str, ...]) -> Any:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from importlib import import_module
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 
@@ -13,17 +14,16 @@ import pandas as pd
 from corpuskit.dataset.corpus import Corpus, load
 from corpuskit.dataset.splits import PARTS, Fold
 from corpuskit.errors import UnknownNameError, UsageError
-from corpuskit.export import huggingface, lhotse, mview, netcdf, tidy, wav
-from corpuskit.export.clip import Clip, Options, streams_of
-from corpuskit.export.target import check_target, distinct_names, file_name, written
+from corpuskit.export import huggingface, lhotse, mview, wav
+from corpuskit.export.clip import SOUNDS, Clip, Options, clips_of
+from corpuskit.export.target import check_target, distinct_names, file_name, put
 from corpuskit.formats.table import csv_bytes
-from corpuskit.parallel import run_jobs
+from corpuskit.parallel import in_threads, worker_count
 from corpuskit.progress import progress
 
 __all__ = ["FORMATS", "Exported", "export_corpus"]
 
-_STREAMS = ("audio", "egg", "ema")
-_CLIPS_PER_JOB, _MOST_JOBS = 200, 32
+_STREAMS = (*SOUNDS, "ema")
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,19 @@ class _Format:
     streams: tuple[str, ...]
     """Those that it holds unless others are asked for."""
     suffixes: tuple[str, ...] = ()
-    """Of the files that ``files`` yields for each utterance. An .npy is only for EMA."""
-    files: Callable[[Clip], Iterator[bytes]] = lambda _: iter(())
+    """Of each utterance's files, which its module's ``write`` takes. An .npy is only for EMA."""
     folder: str = ""
     spell: Callable[[str], str] = file_name
 
 
 FORMATS = {
-    "wav": _Format(("audio", "egg"), (".wav", ".TextGrid"), wav.files),
+    "wav": _Format(("audio", "egg"), (".wav", ".TextGrid")),
     "csv": _Format(("ema",)),
     "parquet": _Format(_STREAMS),
-    "mview": _Format(_STREAMS, (".mat",), mview.files, spell=mview.variable_name),
-    "netcdf": _Format(_STREAMS, (".nc",), netcdf.files),
-    "lhotse": _Format(_STREAMS, (".wav", ".npy"), lhotse.files, "data/"),
-    "huggingface": _Format(("audio",), (".wav",), huggingface.files, "train/"),
+    "mview": _Format(_STREAMS, (".mat",), spell=mview.variable_name),
+    "netcdf": _Format(_STREAMS, (".nc",)),
+    "lhotse": _Format(_STREAMS, (".wav", ".npy"), "data/"),
+    "huggingface": _Format(("audio",), (".wav",), "train/"),
 }
 
 
@@ -83,7 +82,11 @@ def export_corpus(
             "Only the huggingface format is sorted by a split; splits.csv has them all."
         )
     kind, options = FORMATS[format], _options(corpus, format, streams, tracks, rate, excluded)
-    held = {id: streams_of(row, options) for id, row in corpus.status.to_dict("index").items()}
+    allowed = _allowed(corpus, excluded)[list(options.streams)]
+    held = {
+        id: list(compress(options.streams, row))
+        for id, row in zip(allowed.index, allowed.to_numpy().tolist(), strict=True)
+    }
     folders = dict.fromkeys(held, kind.folder)
     if fold:
         folders = {id: f"{part}/" for part in PARTS for id in getattr(fold, part).utterances.index}
@@ -96,9 +99,6 @@ def export_corpus(
         for id in ids
     }
 
-    def clips() -> Iterator[Clip]:
-        return (Clip(corpus, id, names[id], held[id], options) for id in ids)
-
     whole = _whole_files(chosen, format, options, paths)
     tables = [
         name
@@ -110,46 +110,41 @@ def export_corpus(
     every += (path for some in paths.values() for path in some)
     check_target(out, every, overwrite=overwrite)
 
-    with progress("Exporting", len(ids) * max(1, len(tables))) as advance:
+    with progress("Exporting", len(ids) * max(1, len(tables) + 2 * bool(manifests))) as advance:
 
-        def counted(clips: Iterator[Clip]) -> Iterator[Clip]:
-            for clip in clips:
+        def clips() -> Iterator[Clip]:
+            for clip in clips_of(chosen, names, held, options):
                 yield clip
                 advance(1)
 
+        if kind.suffixes:
+            _write_clips(clips(), format, out, paths)
+        if manifests:
+            lhotse.write_manifests(clips(), out)
         for name in tables:
-            with written(out / f"{name}.{format}") as file:
-                tidy.write_stream(file, counted(clips()), name, format)
-        work = [(id, names[id], held[id], paths[id]) for id in ids if kind.suffixes]
-        size = max(_CLIPS_PER_JOB, len(work) // _MOST_JOBS)  # Each job reads the tables again.
-        jobs = [work[i : i + size] for i in range(0, len(work), size)]
-        write = partial(_write_clips, corpus, format, options, out.absolute())
-        for count in run_jobs(write, jobs, workers=None if len(jobs) > 3 else 1):
-            advance(count)
-    if manifests:
-        whole |= dict(zip(manifests, lhotse.manifests(clips(), out), strict=True))
+            write = getattr(import_module(f"{__package__}.tidy"), f"write_{format}")
+            write(clips(), name, out / f"{name}.{format}")
     for name, data in whole.items():
-        _put(out / name, data)
+        put(out / name, data)
     return Exported(out, options.streams, len(every), len(ids), sorted(held.keys() - ids))
 
 
-def _put(path: Path, data: bytes) -> None:
-    with written(path) as file:
-        file.write(data)
-
-
 def _write_clips(
-    corpus: Corpus,
-    format: str,
-    options: Options,
-    out: Path,
-    job: list[tuple[str, str, list[str], list[str]]],
-) -> int:
-    for id, name, streams, paths in job:
-        files = FORMATS[format].files(Clip(corpus, id, name, streams, options))
-        for path, data in zip(paths, files, strict=True):
-            _put(out / path, data)
-    return len(job)
+    clips: Iterator[Clip], format: str, out: Path, paths: dict[str, list[str]]
+) -> None:
+    """Threads will do, since reading, resampling and writing leave the interpreter free."""
+    module, threads = import_module(f"{__package__}.{format}"), worker_count(None)
+
+    def write(clip: Clip) -> None:
+        module.write(clip, *(out / path for path in paths[clip.id]))
+
+    for _ in in_threads(write, clips, threads=threads, ahead=2 * threads):
+        pass
+
+
+def _allowed(corpus: Corpus, excluded: bool) -> pd.DataFrame:
+    """By id and stream, whether it goes into the export."""
+    return corpus.status != "absent" if excluded else corpus.status == "usable"
 
 
 def _options(
@@ -163,7 +158,7 @@ def _options(
     asked = [streams] if isinstance(streams, str) else list(streams or FORMATS[format].streams)
     sounds_only = format in ("wav", "huggingface")
     for name in asked:
-        if name not in (choices := _STREAMS[:2] if sounds_only else _STREAMS):
+        if name not in (choices := SOUNDS if sounds_only else _STREAMS):
             hint = " EMA goes into a WAV by --track." * (format == "wav")
             raise UsageError(f"{format} holds {', '.join(choices)}, and not {name!r}.{hint}")
     if tracks and format != "wav":
@@ -179,7 +174,7 @@ def _options(
         if sensor not in sensors:
             raise UnknownNameError("sensor", sensor, sensors)
         pairs += [(sensor, axis) for axis in axes]
-    allowed = corpus.status != "absent" if excluded else corpus.status == "usable"
+    allowed = _allowed(corpus, excluded)
     there = [
         name
         for name in _STREAMS
@@ -187,7 +182,7 @@ def _options(
     ]
     if format == "lhotse" and not {"audio", "egg"} & set(there):
         raise UsageError("lhotse's manifests need audio or EGG.")
-    return Options(tuple(there), tuple(pairs), rate, excluded)
+    return Options(tuple(there), tuple(pairs), rate)
 
 
 def _whole_files(

@@ -53,3 +53,8 @@ def written(path: Path) -> Iterator[BinaryIO]:
             yield file
     except OSError as error:
         raise UsageError(f"Cannot write {path}: {str(error.strerror).lower()}.") from error
+
+
+def put(path: Path, data: bytes) -> None:
+    with written(path) as file:
+        file.write(data)

@@ -2,82 +2,136 @@
 
 from __future__ import annotations
 
-import io
-from collections.abc import Iterator
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import soundfile
-from numpy.typing import NDArray
 
-from corpuskit.export.clip import Clip, Options
-from corpuskit.formats.sweep import held_positions
+from corpuskit.dataset.grid import Array
+from corpuskit.export.clip import BLOCK, Clip, Options
+from corpuskit.export.target import put, written
+from corpuskit.formats.sweep import where_held
 from corpuskit.formats.textgrid import Span, textgrid_text
 from corpuskit.signals.runs import runs
 
 # In millimetres, a track would be played back at fifty times full scale.
 _MM_PER_UNIT = 1000
-
-
-def sound_streams(options: Options) -> list[str]:
-    return [name for name in options.streams if name != "ema"]
+_MOST_RIFF_BYTES = 2**32 - 1
 
 
 def channels(options: Options) -> pd.DataFrame:
     """What each channel of every file holds."""
-    rows = [(name, "full scale") for name in sound_streams(options)]
+    rows = [(name, "full scale") for name in options.sounds]
     rows += [(f"{sensor}.{axis}", "m") for sensor, axis in options.tracks]
     table = pd.DataFrame(rows, pd.RangeIndex(1, len(rows) + 1, name="channel"), ["holds", "unit"])
     return table.reset_index()
 
 
-def wav_bytes(columns: list[NDArray[np.float32]], rate: int) -> bytes:
-    """As 16-bit integers if that changes nothing, else as floats."""
-    samples, buffer = np.stack(columns, axis=1), io.BytesIO()
-    whole = np.clip(samples * 32768, -32768, 32767).astype(np.int16)
-    exact = np.array_equal(whole, samples * 32768)
-    soundfile.write(
-        buffer, whole if exact else samples, rate, "PCM_16" if exact else "FLOAT", format="WAV"
-    )
-    return buffer.getvalue()
-
-
-def files(clip: Clip) -> Iterator[bytes]:
-    rate = clip.rate("audio", "egg")
-    columns = [clip.sound(name, rate) for name in sound_streams(clip.options)]
-    duration, tracks = clip.frames(rate) / rate, _tracks(clip, rate)
-    missing = [
-        (0.0, duration, name) for name in sound_streams(clip.options) if name not in clip.streams
-    ]
-    for (sensor, axis), track in zip(clip.options.tracks, tracks, strict=True):
-        missing += (
-            (r.start / rate, r.stop / rate, f"{sensor}.{axis}") for r in runs(np.isnan(track))
-        )
-    yield wav_bytes([*columns, *map(np.nan_to_num, tracks)], rate)
+def write(clip: Clip, sound: Path, textgrid: Path) -> None:
+    rate, sounds = clip.rate(), clip.options.sounds
+    duration = clip.frames(rate) / rate
+    gaps: dict[str, list[range]] = {
+        name: [range(clip.frames(rate))] for name in sounds if name not in clip.streams
+    }
+    write_sounds(clip, sounds, sound, lambda: _tracks(clip, rate, gaps))
     said = (clip.labels.get(name) for name in ("speaker", "emotion", "text"))
     tiers = clip.tiers(duration)
     tiers.setdefault("utterance", [(0.0, duration, " | ".join([clip.id, *filter(None, said)]))])
-    yield textgrid_text(
-        tiers | ({"no data": _merged(missing)} if missing else {}), duration
-    ).encode()
+    if missing := _merged(gaps, rate):
+        tiers["no data"] = missing
+    put(textgrid, textgrid_text(tiers, duration).encode())
 
 
-def _tracks(clip: Clip, rate: int) -> list[NDArray[np.float32]]:
-    """Straight lines between the frames. The first and last are held for one frame's time."""
-    times, tracks = np.arange(clip.frames(rate)) / rate, []
-    for sensor, axis in clip.options.tracks:
-        track = np.full(len(times), np.nan)
-        if "ema" in clip.streams and len(at := clip.ema["time"].values):
-            values = held_positions(clip.ema).reindex(sensor=[sensor]).sel(axis=axis).values[:, 0]
-            step = 1 / clip.ema.attrs["rate"]
-            inside = (times > at[0] - step) & (times < at[-1] + step)
-            track[inside] = np.interp(times[inside], at, values) / _MM_PER_UNIT
-        tracks.append(track.astype(np.float32))
-    return tracks
+def write_sounds(
+    clip: Clip, names: list[str], path: Path, tracks: Callable[[], list[Iterator[Array]]] = list
+) -> None:
+    """As 16-bit integers if that changes nothing, else as floats."""
+    rate, count = clip.rate(), len(names) + len(clip.options.tracks)
+
+    def blocks() -> Iterator[tuple[Array, ...]]:
+        return zip(*(clip.sound(name, rate) for name in names), *tracks(), strict=True)
+
+    held = list(blocks()) if clip.frames(rate) <= BLOCK else None
+    exact = all(_exact(column) for block in held or blocks() for column in reversed(block))
+    kind = np.dtype("<i2" if exact else "<f4")
+    with written(path) as file:
+        file.write(_header(clip.frames(rate), count, rate, kind))
+        for block in held or blocks():
+            samples = np.empty((len(block[0]), count), kind)
+            for i, column in enumerate(block):
+                samples[:, i] = column * 32768 if exact else column
+            file.write(samples.data)
 
 
-def _merged(spans: list[Span]) -> list[Span]:
-    names: dict[tuple[float, float], list[str]] = {}
-    for start, stop, name in spans:
-        names.setdefault((start, stop), []).append(name)
-    return [(start, stop, " ".join(some)) for (start, stop), some in names.items()]
+def _exact(samples: Array) -> bool:
+    """A few of them are tried first, since they tell for nearly every sound that is not."""
+    scaled = (some * 32768 for some in (samples[::1000], samples))
+    return all(np.array_equal(some.clip(-32768, 32767).astype(np.int16), some) for some in scaled)
+
+
+def _header(frames: int, count: int, rate: int, kind: np.dtype[np.generic]) -> bytes:
+    """Of a WAV, or past 4 GB of an RF64. soundfile would lose the cause of a failed write."""
+    floats, width = kind.kind == "f", count * kind.itemsize
+    form = struct.pack(
+        "<HHIIHH", 3 if floats else 1, count, rate, rate * width, width, 8 * width // count
+    )
+    chunks = b"fmt " + struct.pack("<I", len(form) + 2 * floats) + form
+    if floats:
+        chunks += struct.pack("<H4sII", 0, b"fact", 4, min(frames, 2**32 - 1))
+    data = frames * width
+    if (size := 12 + len(chunks) + data) <= _MOST_RIFF_BYTES:
+        return (
+            struct.pack("<4sI4s", b"RIFF", size, b"WAVE")
+            + chunks
+            + struct.pack("<4sI", b"data", data)
+        )
+    sizes = struct.pack("<4sIQQQI", b"ds64", 28, size + 36, data, frames, 0)
+    return b"RF64\xff\xff\xff\xffWAVE" + sizes + chunks + b"data\xff\xff\xff\xff"
+
+
+def _tracks(clip: Clip, rate: int, gaps: dict[str, list[range]]) -> list[Iterator[Array]]:
+    """Straight lines between the frames. The first and last are held for one frame's time.
+
+    A track is 0 where it has no data, and those samples are noted in ``gaps``.
+    """
+    frames, sensors = clip.frames(rate), clip.sensors
+    known = [(s, a) for s, a in clip.options.tracks if s in sensors and "ema" in clip.streams]
+    axes = ["xyz".index(axis) for _, axis in known]
+    times, values = [np.zeros(0)], [np.zeros((0, len(known)))]
+    for some, sweep in clip.sweeps() if known else ():
+        times.append(some)
+        positions = where_held(sweep.pick([sensors[name] for name, _ in known])[..., :3])
+        values.append(positions[:, range(len(known)), axes])
+    at, lines = np.concatenate(times), dict(zip(known, np.concatenate(values).T, strict=True))
+
+    def track(sensor: str, axis: str) -> Iterator[Array]:
+        lost = gaps[f"{sensor}.{axis}"] = []
+        line = np.ascontiguousarray(lines.get((sensor, axis), ())) / _MM_PER_UNIT
+        for start in range(0, frames, BLOCK):
+            grid = np.arange(start, min(frames, start + BLOCK)) / rate
+            block = np.full(len(grid), np.nan, np.float32)
+            if len(line):
+                step = 1 / clip.streams["ema"].clock.rate
+                inside = slice(
+                    grid.searchsorted(at[0] - step, "right"), grid.searchsorted(at[-1] + step)
+                )
+                block[inside] = np.interp(grid[inside], at, line)
+            for run in runs(empty := np.isnan(block)):
+                joins = lost and lost[-1].stop == start + run.start
+                lost.append(
+                    range(lost.pop().start if joins else start + run.start, start + run.stop)
+                )
+            block[empty] = 0
+            yield block
+
+    return [track(*pair) for pair in clip.options.tracks]
+
+
+def _merged(gaps: dict[str, list[range]], rate: int) -> list[Span]:
+    names: dict[range, list[str]] = {}
+    for name, spans in gaps.items():
+        for span in spans:
+            names.setdefault(span, []).append(name)
+    return [(span.start / rate, span.stop / rate, " ".join(some)) for span, some in names.items()]

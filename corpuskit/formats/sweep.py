@@ -78,6 +78,12 @@ class Sweep:
         flat = np.cos(theta)
         return np.stack([flat * np.cos(phi), flat * np.sin(phi), np.sin(theta)], -1)
 
+    def angles(self) -> NDArray[Any]:
+        """Azimuth and elevation in degrees: (frames, channels, 2)."""
+        if self.columns in (UNIT_VECTOR, QUATERNION):
+            return angles_of(self.directions()).astype(self.values.dtype)
+        return np.stack([self.column("phi"), self.column("theta")], -1)
+
     def only(self, channels: list[int]) -> Sweep:
         return replace(self, values=self.pick(channels))
 
@@ -101,15 +107,10 @@ class Sweep:
         import xarray as xr
 
         chosen = self.only(list(sensors.values()))
-        values = chosen.values
-        if self.columns in (UNIT_VECTOR, QUATERNION):
-            angles = angles_of(chosen.directions()).astype(values.dtype)
-        else:
-            angles = np.stack([chosen.column("phi"), chosen.column("theta")], -1)
         return xr.Dataset(
             {
-                "position": (("time", "sensor", "axis"), values[..., :3], {"units": "mm"}),
-                "angles": (("time", "sensor", "angle"), angles, {"units": "degrees"}),
+                "position": (("time", "sensor", "axis"), chosen.values[..., :3], {"units": "mm"}),
+                "angles": (("time", "sensor", "angle"), chosen.angles(), {"units": "degrees"}),
                 "residual": (("time", "sensor"), chosen.column("rms")),
             },
             coords={
@@ -131,8 +132,14 @@ def angles_of(directions: NDArray[Any]) -> NDArray[Any]:
 
 def held_positions(ema: xr.Dataset) -> xr.DataArray:
     """Positions, with NaN where a sensor was lost: devices write zeros there, or nonsense."""
-    size = abs(ema["position"].astype(np.float64)).sum("axis", skipna=False)
-    return ema["position"].where((size > 0) & (size < FARTHEST_MM))
+    position = ema["position"].transpose(..., "axis")
+    return position.copy(data=where_held(position.values)).transpose(*ema["position"].dims)
+
+
+def where_held(positions: NDArray[Any]) -> NDArray[Any]:
+    """``held_positions`` of an array whose last axis is x, y and z."""
+    size = np.abs(positions).sum(axis=-1, keepdims=True, dtype=np.float64)
+    return np.where((size > 0) & (size < FARTHEST_MM), positions, np.nan)
 
 
 def numbered(channels: list[int]) -> dict[str, int]:
