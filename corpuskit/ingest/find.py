@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
@@ -65,7 +65,7 @@ def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layou
     named = chosen.id_fields
     for hit in hits:
         if hit.kind not in ANCHORS:
-            hit = replace(hit, folder=_owner(hit.folder, folders))
+            hit = hit._replace(folder=_owner(hit.folder, folders))
         by_sound = hit.kind == "egg" and chosen.egg.pair == "sound"
         if hit.kind in (*STREAMS, "tiers", "cuts") and named <= hit.codes.keys() and not by_sound:
             by_id[patterns.id(hit).casefold()].append(hit)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
+from typing import NamedTuple
 
 from corpuskit.formats import audio, ema, table, tiers, video
 from corpuskit.ingest.layout import FOLDER_FIELDS, PLACEHOLDER, Layout
@@ -24,8 +24,7 @@ _SUFFIXES = {
 _ON_REQUEST = {"audio": (".mat",), "egg": (".mat",), "tiers": tiers.SUFFIXES}
 
 
-@dataclass(frozen=True, slots=True)
-class Hit:
+class Hit(NamedTuple):
     """A file that fits a pattern."""
 
     path: str
@@ -106,18 +105,20 @@ class Patterns:
         return form.get(self._spelled(field, code), code) if isinstance(form, dict) else code
 
     def _fill(self, template: str, folder: str, values: dict[str, str]) -> str:
-        parts = (folder or self._source_name).split("/")
-        known = {"folder": "_".join(parts), "top": parts[0], **values}
-        return PLACEHOLDER.sub(lambda found: known.get(found[1], ""), template)
+        folder = folder or self._source_name
+        known = {"folder": folder.replace("/", "_"), "top": folder.partition("/")[0], **values}
+        return "".join([text + known.get(field, "") for text, field in _pieces(template)])
 
     def _spell(self, field: str, code: str) -> str:
         """A code in the letter case that the layout gives it."""
         form = self._layout.fields.get(field)
+        if form is None:
+            return code
         if isinstance(form, dict):
             alike = (key for key in form if key.lower() == code.lower())
             return code if code in form else next(alike, code)
         cases = (code, code.upper(), code.lower())
-        return next((one for one in cases if form is None or re.fullmatch(form, one)), code)
+        return next((one for one in cases if re.fullmatch(form, one)), code)
 
     def _compile(self, kind: str, pattern: str) -> re.Pattern[str]:
         parts, seen = ["(?:(?P<_before>.*)/)?"], set()
@@ -138,6 +139,13 @@ class Patterns:
         ):
             parts.append(f"(?P<_suffix>{'|'.join(map(re.escape, _SUFFIXES[kind]))})")
         return re.compile("".join(parts), re.IGNORECASE | re.DOTALL)
+
+
+@cache
+def _pieces(template: str) -> list[tuple[str, str]]:
+    """Each run of fixed text, with the field that follows it."""
+    parts = [*PLACEHOLDER.split(template), ""]
+    return list(zip(parts[::2], parts[1::2], strict=True))
 
 
 def _listed(code: str, members: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from corpuskit.ingest.checks.finding import Finding
 from corpuskit.store.shard import Stored
@@ -12,8 +12,7 @@ from corpuskit.store.shard import Stored
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True, slots=True)
-class SourceFile:
+class SourceFile(NamedTuple):
     """A file under the source folder."""
 
     name: str

@@ -36,11 +36,11 @@ def walk(root: Path) -> tuple[dict[str, SourceFile], list[Leftover]]:
         if {"shards", "tables"} <= {entry.name for entry in entries}:
             continue
         for entry in entries:
-            if entry.name.startswith((".", "~$")) or entry.name.lower() in _LITTER:
+            if (own := entry.name).startswith((".", "~$")) or own.lower() in _LITTER:
                 continue
-            name = prefix + storable(entry.name)
+            name = prefix + storable(own)
             if entry.is_dir():
-                folders.append((folder / entry.name, name + "/"))
+                folders.append((folder / own, name + "/"))
             elif not entry.is_file():
                 problems.append(Leftover(name, "it is a broken link, or not a plain file.", True))
             elif name in files:
