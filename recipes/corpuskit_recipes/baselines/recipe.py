@@ -11,7 +11,8 @@ from pydantic import Field, PositiveFloat, PositiveInt
 
 from corpuskit import Corpus
 from corpuskit.errors import MissingExtraError, UsageError
-from corpuskit_recipes.baselines.models import Cnn, Dnn, fitted_svm, svm_probabilities
+from corpuskit_recipes.baselines.networks import Cnn, Dnn
+from corpuskit_recipes.baselines.svm import TYPES, fitted_svm, svm_probabilities
 from corpuskit_recipes.core.classifier import probabilities, train_classifier
 from corpuskit_recipes.core.config import Config, Schedule
 from corpuskit_recipes.core.estimators import read_estimators, write_estimators
@@ -96,7 +97,7 @@ class Baselines(Recipe[BaselinesConfig, list[Array], Any]):
 
     def load(self, folder: Path) -> Any:
         if self.config.model == "svm":
-            return read_estimators(folder, ["numpy.dtype"])
+            return read_estimators(folder, TYPES)
         kind, classes = _NETWORKS[self.config.model], len(self.classes)
         network = load_network(lambda w: kind(len(w["standardise.mean"]), classes), folder)
         return network.to(self.hardware.device)

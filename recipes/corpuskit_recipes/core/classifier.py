@@ -23,6 +23,18 @@ _FRAMES_AT_ONCE, _CLIPS_AT_ONCE = 4096, 256
 _MOST_CLIPS_MEASURED = 2000
 
 
+def moments(arrays: Sequence[Array], rows: Rows) -> tuple[Tensor, Tensor]:
+    """Each feature's mean and deviation over the frames that have it. A constant's is exactly 0."""
+    sums = np.zeros((3, *arrays[rows[0]].shape[1:]))
+    for row in rows[:: -(-len(rows) // _MOST_CLIPS_MEASURED)]:
+        frames = np.where(known := np.isfinite(arrays[row]), arrays[row], np.float64(0))
+        sums += [known.sum(0), frames.sum(0), np.einsum("i...,i...->...", frames, frames)]
+    mean, square = sums[1:] / np.maximum(sums[0], 1)
+    variance = square - mean**2
+    deviation = np.sqrt(np.where(variance > 1e-12 * square, variance, 0))
+    return torch.from_numpy(mean), torch.from_numpy(deviation)
+
+
 class Standardise(nn.Module):
     """To the mean 0 and deviation 1 of the training frames. What is missing becomes the mean."""
 
@@ -35,14 +47,9 @@ class Standardise(nn.Module):
         self.register_buffer("scale", torch.ones(width))
 
     def fit(self, arrays: Sequence[Array], rows: Rows) -> None:
-        sums = np.zeros((3, len(self.mean)))
-        for row in rows[:: -(-len(rows) // _MOST_CLIPS_MEASURED)]:
-            frames = arrays[row].astype(np.float64)
-            sums += [np.isfinite(frames).sum(0), np.nansum(frames, 0), np.nansum(frames**2, 0)]
-        mean, square = sums[1:] / np.maximum(sums[0], 1)
-        varies = (variance := square - mean**2) > 1e-12 * square
-        self.mean.copy_(torch.from_numpy(mean))
-        self.scale.copy_(torch.from_numpy(varies / np.sqrt(np.where(varies, variance, 1))))
+        mean, deviation = moments(arrays, rows)
+        self.mean.copy_(mean)
+        self.scale.copy_(deviation.reciprocal().where(deviation > 0, 0))
 
     def forward(self, frames: Tensor) -> Tensor:
         return ((frames - self.mean) * self.scale).nan_to_num_(0)

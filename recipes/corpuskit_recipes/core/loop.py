@@ -16,7 +16,7 @@ import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
-from corpuskit.errors import UsageError
+from corpuskit.errors import FileError, UsageError
 from corpuskit.files import digest
 from corpuskit.progress import progress
 from corpuskit_recipes.core.config import Schedule
@@ -218,7 +218,16 @@ def _restored(
     for key, tensor in read_tensors(path).items():
         part, _, name = key.partition("/")
         parts.setdefault(part, {})[name] = tensor
-    network.load_state_dict(parts["network"])
-    moments = {int(part): values for part, values in parts.items() if part.isdigit()}
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-    return _Progress(**json.loads(parts["progress"][""].numpy().tobytes())), parts.get("best", {})
+    moments = {int(part): values for part, values in parts.items() if part.isdecimal()}
+    try:
+        network.load_state_dict(parts["network"])
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        # The fused optimizers would write past the end of a moment that is too small.
+        for weight, state in optimizer.state.items():
+            shapes = dict.fromkeys(state, weight.shape) | {"step": ()}
+            if any(one.shape != shapes[name] for name, one in state.items()):
+                raise ValueError("The optimizer's state does not fit the weights.")
+        reached = _Progress(**json.loads(parts["progress"][""].numpy().tobytes()))
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise FileError(path, "it is damaged. Delete it to train that stage again.") from error
+    return reached, parts.get("best", {})

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from corpuskit import Corpus
+from corpuskit.errors import FileError
 from corpuskit_recipes.core.config import Config
 from corpuskit_recipes.core.examples import Examples, Rows
 from corpuskit_recipes.core.hardware import Hardware
@@ -118,7 +119,12 @@ class Recipe(ABC, Generic[C, Inputs, Model]):
         """The frozen encoder that the config names. If it is used, the run keeps a copy."""
         from corpuskit_recipes.encoders.encoder import Encoder
 
-        name = str(self.saved / "encoder") if self.saved else dict(self.config)["encoder"]
+        name = dict(self.config)["encoder"]
+        if self.saved:
+            name = str(self.saved / "encoder")
+            # Without it, transformers would look for weights in a pickle.
+            if not Path(name, "model.safetensors").is_file():
+                raise FileError(name, "it lacks model.safetensors.")
         return Encoder(name, self.hardware, self.encoder_layers)
 
     def announce(self, examples: Examples, models: int, say: Callable[[str], None]) -> None:

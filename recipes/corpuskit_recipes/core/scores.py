@@ -25,12 +25,6 @@ def ua(true: NDArray[Any], predicted: NDArray[Any]) -> float:
     return float(mean_recall(confusion(true, predicted, 1 + max(true.max(), predicted.max()))))
 
 
-def softmax(logits: NDArray[Any]) -> NDArray[Any]:
-    powers: NDArray[Any] = np.exp(logits - logits.max(-1, keepdims=True))
-    powers /= powers.sum(-1, keepdims=True)
-    return powers
-
-
 def validation_scores(true: NDArray[Any], probabilities: NDArray[Any]) -> dict[str, float]:
     right = probabilities[np.arange(len(true)), true]
     loss = -np.log(np.maximum(right, 1e-12)).mean()

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
 import safetensors.torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
+from torch.nn.modules.module import register_module_parameter_registration_hook
 
 from corpuskit.errors import FileError
 from corpuskit.files import replacing
@@ -16,6 +19,8 @@ from corpuskit.files import replacing
 Network = TypeVar("Network", bound=nn.Module)
 
 WEIGHTS = "weights.safetensors"
+
+_MOST_TENSORS = 10_000
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
@@ -35,11 +40,30 @@ def save_network(network: nn.Module, folder: Path) -> None:
     write_tensors(folder / WEIGHTS, network.state_dict())
 
 
+@contextmanager
+def no_larger_than(stored_bytes: int) -> Iterator[None]:
+    """Stop building a network that so many bytes could not fill, before it takes the memory."""
+    thread, sizes = threading.get_ident(), list[int]()
+
+    def count(module: nn.Module, name: str, parameter: Tensor) -> None:
+        if threading.get_ident() == thread:
+            sizes.append(parameter.numel())
+            # A weight takes two bytes or more, and loading may put it in place a few times.
+            if sum(sizes) > 2 * stored_bytes or len(sizes) > _MOST_TENSORS:
+                raise RuntimeError("Its config describes a far larger model than its weights.")
+
+    with register_module_parameter_registration_hook(count):
+        yield
+
+
 def load_network(build: Callable[[dict[str, Tensor]], Network], folder: Path) -> Network:
     """``build`` is shown the weights, from which it can tell the widths of the inputs."""
     weights = read_tensors(folder / WEIGHTS)
     try:
-        network = build(weights)
+        if not all(one.numel() for one in weights.values()):
+            raise RuntimeError("An empty tensor can claim any width.")
+        with no_larger_than((folder / WEIGHTS).stat().st_size):
+            network = build(weights)
         network.load_state_dict(weights)
     except (KeyError, RuntimeError) as error:
         raise FileError(folder / WEIGHTS, "these weights do not fit the run's config.") from error

@@ -79,7 +79,8 @@ def probabilities(member: Any, features: Floats, trees: int = 0) -> Floats:
     """Of its first ``trees``, if that is given."""
     if isinstance(member, lightgbm.Booster):
         return np.asarray(member.predict(features, num_iteration=trees))
-    parts = getattr(member, "estimators_", [member])[: trees or None]
+    forest = isinstance(member, RandomForestClassifier)
+    parts = member.estimators_[: trees or None] if forest else [member]
     return np.asarray(sum(one.predict_proba(features) for one in parts) / len(parts))
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import lightgbm
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,19 +13,13 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
-from corpuskit.errors import FileError
 from corpuskit_recipes.core.estimators import read_estimators, write_estimators
 from corpuskit_recipes.core.examples import Array, Examples, Rows
 from corpuskit_recipes.core.recipe import Job, Outputs, Recipe, Section, Tested
 from corpuskit_recipes.core.scores import class_weights, ua
 from corpuskit_recipes.ef_ken.config import EfKenConfig
 from corpuskit_recipes.ef_ken.members import MEMBERS, Sample, fitted, probabilities, searched
-
-_TRUSTED = (
-    "numpy.dtype",
-    "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
-    "sklearn.tree._tree.Tree",
-)
+from corpuskit_recipes.ef_ken.stored import TYPES, checked_members
 
 
 @dataclass(frozen=True)
@@ -100,36 +93,36 @@ class EfKen(Recipe[EfKenConfig, Array, Ensemble]):
         write_estimators(folder, vars(replace(model, members=members)))
 
     def load(self, folder: Path) -> Ensemble:
-        model = Ensemble(**read_estimators(folder, _TRUSTED))
-        if not all(_is_sound(one.tree_, one.n_features_in_) for one in model.members["forest"]):
-            raise FileError(folder, "its forest is damaged.")
-        model.members["boosting"] = lightgbm.Booster(model_str=model.members["boosting"])
-        return model
+        model = Ensemble(**read_estimators(folder, TYPES))
+        return replace(model, members=checked_members(model.members, len(model.classes)))
 
     def sections(self, examples: Examples, folds: list[Tested]) -> list[Section]:
+        """Tables 6 to 12: each member and the vote, by test language and class."""
         true = np.concatenate([fold.labels for fold in folds])
         members = np.concatenate([fold.outputs.arrays["members"] for fold in folds], 1)
         vote = np.concatenate([fold.outputs.probabilities for fold in folds]).argmax(1)
         said = dict(zip(MEMBERS, members, strict=True)) | {"vote": vote}
-        table = pd.DataFrame(
-            {name: {"UA": ua(true, one), "WA": (true == one).mean()} for name, one in said.items()}
-        ).T
-        metrics = {f"ua_{name}": table.at[name, "UA"] for name in MEMBERS}
-        table.loc["mean of the members"] = table.loc[list(MEMBERS)].mean()
-        shown = table.map("{:.1%}".format).rename_axis("classifier")
-        return [Section("The vote and its members", table=shown, metrics=metrics)]
+        spoken = examples.table["language"].iloc[np.concatenate([fold.rows for fold in folds])]
+        languages = spoken.groupby(spoken.to_numpy()).indices
+        tests = {"all": np.arange(len(true))} | (languages if len(languages) > 1 else {})
+        scores = {
+            f"{name}, on {test}": self._scores(true[own], one[own])
+            for test, own in tests.items()
+            for name, one in said.items()
+        }
+        table = pd.DataFrame(scores).T.rename_axis("classifier")
+        metrics = {f"ua_{name}": ua(true, said[name]) for name in MEMBERS}
+        mean = np.mean(list(metrics.values()))
+        text = f"Each class's column is its recall. The members' mean UA is {mean:.1%}."
+        shown = table.map("{:.1%}".format).where(table.notna(), "")
+        return [Section("The vote and its members", text, shown, metrics=metrics)]
+
+    def _scores(self, true: NDArray[Any], said: NDArray[Any]) -> pd.Series:
+        recalls = pd.Series(true == said).groupby(true).mean().reindex(range(len(self.classes)))
+        values = [recalls.mean(), (true == said).mean(), *recalls]
+        return pd.Series(values, ["UA", "WA", *self.classes])
 
 
 def _by_language(job: Job, rows: Rows) -> list[Rows]:
     spoken = job.table.loc[rows, "language"].fillna("")
     return [rows[places] for places in spoken.groupby(spoken).indices.values()]
-
-
-def _is_sound(tree: Any, features: int) -> bool:
-    """scikit-learn follows a tree's indices unchecked, and a run can come from a stranger."""
-    inner = np.flatnonzero(tree.children_left != -1)
-    children = np.stack([tree.children_left, tree.children_right])[:, inner]
-    fits = (children > inner) & (children < tree.node_count)
-    return bool(
-        tree.node_count and fits.all() and np.isin(tree.feature[inner], range(features)).all()
-    )

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import fields
 from importlib import import_module
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
+from huggingface_hub.errors import StrictDataclassError
 from safetensors import SafetensorError
-from transformers import AutoConfig, AutoFeatureExtractor
+from transformers import CONFIG_MAPPING, PreTrainedConfig
 from transformers.utils import logging
 
 from corpuskit.errors import UsageError, listing
+from corpuskit_recipes.core.weights import no_larger_than
 
 # Only these classes are ever built, so no code that comes with a model is run.
 _CLASSES = {
@@ -23,6 +27,7 @@ _CLASSES = {
     "whisper": "WhisperEncoder",
 }
 _PREPROCESSORS = ("preprocessor_config.json", "processor_config.json")
+_FAULTS = (OSError, ValueError, TypeError, RuntimeError, ArithmeticError, UnpicklingError)
 
 
 def load_pretrained(name: str) -> tuple[Any, Any]:
@@ -30,11 +35,16 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
     config = pretrained_config(name)
     family = config.model_type
     module = import_module(f"transformers.models.{family}.modeling_{family}")
-    with _fetching(name):
+    files = list(Path(name).iterdir()) if Path(name).is_dir() else []
+    stored_bytes = sum(one.stat().st_size for one in files if one.is_file())
+    with _fetching(name), no_larger_than(stored_bytes) if files else nullcontext():
+        if any(one.name == "adapter_config.json" for one in files):
+            raise ValueError("It has an adapter, which can name any other model. Merge it first.")
         model, loading = getattr(module, _CLASSES[family]).from_pretrained(
             name,
+            config=config,
             dtype=torch.float32,
-            # Else a config could name code to fetch for it.
+            weights_only=True,
             attn_implementation="eager" if family == "wavlm" else "sdpa",
             output_loading_info=True,
             key_mapping={r"^(model\.)?encoder\.": ""} if family == "whisper" else None,
@@ -48,11 +58,15 @@ def load_pretrained(name: str) -> tuple[Any, Any]:
 
 
 def pretrained_config(name: str) -> Any:
+    """With the family's own sizes and switches alone. Other keys can name code or other files."""
     with _fetching(name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if config.model_type not in _CLASSES:
-            raise ValueError(f"It is a {config.model_type} model, not one of {listing(_CLASSES)}.")
-    return config
+        given, _ = PreTrainedConfig.get_config_dict(name)
+        if (family := given.get("model_type")) not in _CLASSES:
+            found = f"It is a {family} model" if family else "It has no config.json of a model"
+            raise ValueError(f"{found}, and only {listing(_CLASSES)} can be used.")
+        kind = CONFIG_MAPPING[family]
+        own = {one.name for one in fields(kind)} - {one.name for one in fields(PreTrainedConfig)}
+        return kind(**{key: given[key] for key in own & given.keys()})
 
 
 @contextmanager
@@ -60,7 +74,7 @@ def _fetching(name: str) -> Iterator[None]:
     try:
         with quietly():
             yield
-    except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+    except (*_FAULTS, SafetensorError, StrictDataclassError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise UsageError(
             f"Cannot load the encoder {name}. {cause}\n"
@@ -69,14 +83,15 @@ def _fetching(name: str) -> Iterator[None]:
 
 
 def _preprocessor(name: str, config: Any) -> Any:
-    """A folder that was saved without one gets its family's usual one."""
+    """The family's usual one. All that a model decides is whether the samples are normalised."""
     from transformers import Wav2Vec2FeatureExtractor, WhisperFeatureExtractor
 
-    if not Path(name).is_dir() or any((Path(name) / one).exists() for one in _PREPROCESSORS):
-        return AutoFeatureExtractor.from_pretrained(name, trust_remote_code=False)
     if config.model_type == "whisper":
         return WhisperFeatureExtractor(feature_size=config.num_mel_bins)
-    return Wav2Vec2FeatureExtractor()
+    given = {}
+    if not Path(name).is_dir() or any((Path(name) / one).exists() for one in _PREPROCESSORS):
+        given, _ = Wav2Vec2FeatureExtractor.get_feature_extractor_dict(name)
+    return Wav2Vec2FeatureExtractor(do_normalize=bool(given.get("do_normalize", True)))
 
 
 @contextmanager

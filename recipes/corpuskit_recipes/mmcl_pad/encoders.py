@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from corpuskit_recipes.core.examples import Array
+from corpuskit_recipes.core.classifier import moments
+from corpuskit_recipes.core.examples import Array, Rows
 from corpuskit_recipes.mmcl_pad.clips import Counts, Packed, Padded
 from corpuskit_recipes.mmcl_pad.context import Context
 
 
 class Moments(nn.Module):
-    """The mean and deviation of each feature over the training frames."""
+    """The training frames' mean and deviation. Unlike ``Standardise``, it lets NaN through."""
 
     mean: Tensor
     deviation: Tensor
@@ -26,17 +26,10 @@ class Moments(nn.Module):
         self.register_buffer("mean", torch.zeros(shape))
         self.register_buffer("deviation", torch.ones(shape))
 
-    def fit(self, clips: Iterable[Array]) -> None:
-        count, total, squares = np.zeros((3, *self.mean.shape))
-        for clip in clips:
-            count += len(clip)
-            total += clip.sum(0)
-            squares += np.square(clip).sum(0)
-        variance = squares / count - (total / count) ** 2
-        # A feature that never varies in training must not be magnified where it does.
-        varies = variance > 1e-5 * squares / count
-        self.mean.copy_(torch.from_numpy(total / count).float())
-        self.deviation.copy_(torch.from_numpy(np.where(varies, variance, 1) ** 0.5).float())
+    def fit(self, clips: Sequence[Array], rows: Rows) -> None:
+        mean, deviation = moments(clips, rows)
+        self.mean.copy_(mean)
+        self.deviation.copy_(deviation.where(deviation > 0, 1))
 
     def forward(self, values: Tensor) -> Tensor:
         return (values - self.mean) / self.deviation

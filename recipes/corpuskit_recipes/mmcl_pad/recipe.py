@@ -135,6 +135,8 @@ class MmclPad(Recipe[MmclPadConfig, Inputs, Network]):
         save_network(model, folder)
 
     def load(self, folder: Path) -> Network:
+        if self.config.sounds:
+            _ = self.encoder  # Its weights are no part of the network's.
         return load_network(lambda weights: self.network(), folder)
 
     def sections(self, examples: Examples, folds: list[Tested]) -> list[Section]:

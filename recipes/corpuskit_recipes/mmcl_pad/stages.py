@@ -48,9 +48,9 @@ class Stages:
         train = self.job.train
         for name, encoder in self.network.encoders.items():
             if isinstance(moments := getattr(encoder, "moments", None), Moments):
-                moments.fit(self.inputs.frames[name][row] for row in train)
+                moments.fit(self.inputs.frames[name], train)
         if self.rated[train].any():
-            self.network.pad_moments.fit([self.pad[train[self.rated[train]]]])
+            self.network.pad_moments.fit(list(self.pad[:, None]), train[self.rated[train]])
         else:
             self.network.pad_moments.mean.fill_(torch.nan)
 

@@ -9,8 +9,7 @@ import pandas as pd
 from corpuskit import Corpus
 from corpuskit.errors import UnknownNameError, UsageError, listing
 from corpuskit_recipes.core.config import Config
-
-_MOST_CLASSES = 200
+from corpuskit_recipes.runs.records import MOST_CLASSES
 
 
 def label_column(config: Config, corpora: int) -> str:
@@ -46,9 +45,9 @@ def shared_classes(
             raise UnknownNameError("class in every training corpus called", name, sorted(shared))
     scored = shared.intersection(label for labels in tested for label in labels.dropna())
     classes = sorted(set(wanted) or (scored if len(scored) > 1 else shared))
-    if not 2 <= len(classes) <= _MOST_CLASSES:
+    if not 2 <= len(classes) <= MOST_CLASSES:
         raise UsageError(
-            f"Training needs from 2 to {_MOST_CLASSES} classes that every corpus has, and there "
+            f"Training needs from 2 to {MOST_CLASSES} classes that every corpus has, and there "
             f"are {len(classes):,}: {listing(classes)}."
         )
     return classes

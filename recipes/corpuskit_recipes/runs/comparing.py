@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
+from corpuskit.errors import UnknownNameError, UsageError, listing
 from corpuskit.measures.tables import write_table
 from corpuskit_recipes.registry import recipe_type
-from corpuskit_recipes.runs.folder import METRICS, RECORD, Run, load_run
+from corpuskit_recipes.runs.folder import METRICS, RECORD, Run, load_run, refuse_links
 from corpuskit_recipes.runs.tables import check_target
 
 if TYPE_CHECKING:
@@ -75,6 +75,7 @@ def ablate(
         options["test"] = [one.usable(*streams) for one in opened(options.get("test", ()))]
         if lacking := [one.name for one in (*corpora, *options["test"]) if not len(one)]:
             raise UsageError(f"No utterance of {lacking[0]} has all of {listing(streams)} usable.")
+    refuse_links(Path(out), [Path(out, one) for one in configs])
     runs = []
     for one, sources in configs.items():
         say(f"\n{one}")
@@ -84,20 +85,17 @@ def ablate(
 
 def _row(run: Run) -> dict[str, Any]:
     record, metrics = run.record, run.metrics
-    try:
-        low, high = (metrics["interval"] or {}).get("ua", (None, None))
-        return {
-            "recipe": record["recipe"],
-            "corpora": " + ".join(one["name"] for one in record["corpora"] if one["trained"]),
-            "split": record["split"]["by"],
-            "test": record["split"]["hash"] + repr(record["classes"]),
-            "shares_speakers": metrics["shares_speakers"],
-            "n": metrics["n"],
-            "ua": metrics["ua"],
-            "ua_low": low,
-            "ua_high": high,
-            "wa": metrics["wa"],
-            **metrics["more"],
-        }
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise FileError(run.path, f"{METRICS} or {RECORD} is damaged ({error}).") from error
+    low, high = metrics["interval"]["ua"] if metrics["interval"] else (None, None)
+    row = {
+        "recipe": record["recipe"],
+        "corpora": " + ".join(one["name"] for one in record["corpora"] if one["trained"]),
+        "split": record["split"]["by"],
+        "test": record["split"]["hash"] + repr(record["classes"]),
+        "shares_speakers": metrics["shares_speakers"],
+        "n": metrics["n"],
+        "ua": metrics["ua"],
+        "ua_low": low,
+        "ua_high": high,
+        "wa": metrics["wa"],
+    }
+    return row | {key: value for key, value in metrics["more"].items() if key not in ("run", *row)}

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from corpuskit_recipes.core.scores import confusion, mean_recall
 
@@ -25,7 +24,8 @@ def evaluate(predictions: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
 
 def scores(predictions: pd.DataFrame, classes: list[str]) -> dict[str, Any]:
     """What is undefined, such as the precision of a class that is never predicted, is None."""
-    counts = _counts(predictions, classes)
+    code = pd.Index(classes).get_indexer
+    counts = confusion(code(predictions["true"]), code(predictions["predicted"]), len(classes))
     right, true, said = np.diagonal(counts), counts.sum(1), counts.sum(0)
     return {
         "ua": float(mean_recall(counts)),
@@ -48,11 +48,6 @@ def _share(part: int, whole: int) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _counts(predictions: pd.DataFrame, classes: list[str]) -> NDArray[np.intp]:
-    true, said = (pd.Index(classes).get_indexer(predictions[c]) for c in ("true", "predicted"))
-    return confusion(true, said, len(classes))
-
-
 def _interval(predictions: pd.DataFrame, classes: list[str]) -> dict[str, Any] | None:
     """The 95% percentile bootstrap. Whole speakers are drawn, as their errors go together."""
     if predictions["speaker"].isna().any():
@@ -60,9 +55,16 @@ def _interval(predictions: pd.DataFrame, classes: list[str]) -> dict[str, Any] |
     groups = predictions.groupby(["corpus", "speaker"])
     if (speakers := len(groups)) < _FEWEST_SPEAKERS:
         return None
-    counts = np.stack([_counts(part, classes) for _, part in groups])
-    draws = np.random.default_rng(0).multinomial(speakers, [1 / speakers] * speakers, _RESAMPLES)
-    right, true = draws @ np.diagonal(counts, axis1=1, axis2=2), draws @ counts.sum(2)
+    labels = pd.Index(classes).get_indexer(predictions["true"])
+    counts = np.zeros((2, speakers, len(classes)))
+    hits = (predictions["true"] == predictions["predicted"]).to_numpy(int)
+    np.add.at(counts[0], (groups.ngroup(), labels), hits)
+    np.add.at(counts[1], (groups.ngroup(), labels), 1)
+    rng, chances = np.random.default_rng(0), np.full(speakers, 1 / speakers)
+    # A draw at a time, since in a corpus from the web every utterance can have its own speaker.
+    right, true = np.stack(
+        [rng.multinomial(speakers, chances) @ counts for _ in range(_RESAMPLES)], 1
+    )
     drawn = {
         "ua": (right / np.maximum(true, 1)).sum(1) / (true > 0).sum(1),
         "wa": right.sum(1) / true.sum(1),

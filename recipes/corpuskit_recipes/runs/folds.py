@@ -6,9 +6,11 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 
+from corpuskit.errors import FileError
 from corpuskit.files import digest, replacing
 from corpuskit_recipes.core.recipe import Job, Outputs, Recipe, Tested
 from corpuskit_recipes.runs.applying import applied
@@ -34,14 +36,7 @@ class Trainer:
             if not hardware.rank:
                 self._finish(model, job, parts, result, save)
             hardware.wait()
-        with np.load(result) as stored:
-            notes = json.loads(str(stored["notes"]))
-            groups: dict[str, dict[str, Any]] = {"columns": {}, "arrays": {}}
-            for group, values in groups.items():
-                values |= {key: stored[f"{group}/{key}"] for key in notes[group]}
-            outputs = Outputs(stored["probabilities"], **groups)
-        job.history[:] = notes["history"]
-        job.chosen.update(notes["chosen"])
+        outputs = _restored(result, job, (len(parts.test), len(self.recipe.classes)))
         return Tested(job, parts.test, self.protocol.labels[parts.test], outputs)
 
     def _job(self, name: str, parts: Parts) -> Job:
@@ -81,3 +76,16 @@ class Trainer:
         with replacing(result) as file:
             np.savez(file, allow_pickle=False, **arrays)
         remove(job.folder)
+
+
+def _restored(result: Path, job: Job, shape: tuple[int, int]) -> Outputs:
+    """A finished fold's outputs. Its history and choices go into the job."""
+    try:
+        with np.load(result, allow_pickle=False) as stored:
+            notes = json.loads(str(stored["notes"]))
+            groups = {g: {k: stored[f"{g}/{k}"] for k in notes[g]} for g in ("columns", "arrays")}
+            job.history[:] = notes["history"]
+            job.chosen.update(notes["chosen"])
+            return Outputs(stored["probabilities"].reshape(shape), **groups)
+    except (BadZipFile, EOFError, KeyError, MemoryError, TypeError, ValueError) as error:
+        raise FileError(result, "it is damaged. Delete it to train that fold again.") from error

@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -14,7 +15,14 @@ import pandas as pd
 
 import corpuskit
 from corpuskit import Corpus
-from corpuskit.errors import CorpusNotFoundError, FileError, UsageError, counted, listing
+from corpuskit.errors import (
+    CorpuskitError,
+    CorpusNotFoundError,
+    FileError,
+    UsageError,
+    counted,
+    listing,
+)
 from corpuskit.ingest.loose import read_microphone, sound_files
 from corpuskit.measures.tables import write_table
 from corpuskit.progress import progress
@@ -49,16 +57,18 @@ def predict(
         check_target(Path(out), "id,emotion,p_")
     several = [inputs] if isinstance(inputs, str | PathLike | Corpus) else inputs
     sources = [(one.name if isinstance(one, Corpus) else str(one), _found(one)) for one in several]
+    saved = folder.saved_model(run)
     config = config_of(run.record["recipe"], run.path / folder.CONFIG)
-    hardware, saved = Hardware.of(device, config.precision), (run.path / folder.MODEL).resolve()
+    hardware, faults = Hardware.of(device, config.precision), list[str]()
     recipe = recipe_type(run.record["recipe"])(config, run.record["classes"], hardware, saved)
-    model, faults = recipe.load(saved), list[str]()
-    tables = [
-        _of_corpus(recipe, model, found, faults)
-        if isinstance(found, Corpus)
-        else _of_files(recipe, model, found, faults)
-        for _, found in sources
-    ]
+    with _blaming(run):
+        model = recipe.load(saved)
+        tables = [
+            _of_corpus(recipe, model, found, faults)
+            if isinstance(found, Corpus)
+            else _of_files(recipe, model, found, faults)
+            for _, found in sources
+        ]
     if not any(len(table.columns) for table in tables):
         raise UsageError("\n".join(faults[:20]) or "Name a file, a folder or a corpus.")
     for fault in faults:
@@ -67,6 +77,18 @@ def predict(
     if out is not None:
         write_table(table.reset_index(), Path(out))
     return table
+
+
+@contextmanager
+def _blaming(run: Run) -> Iterator[None]:
+    """A model that does not fit its config or its classes fails in whichever library meets it."""
+    try:
+        yield
+    except CorpuskitError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, MemoryError) as error:
+        cause = str(error).partition("\n")[0].rstrip(".")
+        raise FileError(run.path, f"it may be damaged, as its model fails: {cause}.") from error
 
 
 def _found(given: Input) -> Corpus | dict[str, Path]:

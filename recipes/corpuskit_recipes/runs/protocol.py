@@ -121,7 +121,7 @@ def _refuse_repeats(corpora: Sequence[Corpus]) -> None:
     owners: dict[str, str] = {}
     for corpus in corpora:
         recordings = corpus.recordings[corpus.recordings != ""]
-        if len(again := recordings[recordings.isin(owners)]):
+        if len(again := recordings[[one in owners for one in recordings]]):
             raise UsageError(
                 f"{owners[again.iloc[0]]} and {corpus.name} hold the same recordings "
                 f"({listing(again.index, 3)}). Name each recording once."

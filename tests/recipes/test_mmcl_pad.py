@@ -43,16 +43,7 @@ def corpus(made):
 
 @pytest.fixture
 def small(made):
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield {"encoder": made[1], "label": "signs", "width": 32, "ema": {"width": 16}}
-    torch.set_num_threads(threads)
-
-
-@pytest.fixture
-def no_page(monkeypatch):
-    """Drawing it takes longer than the training."""
-    monkeypatch.setattr(training, "write_report", lambda *_: None)
+    return {"encoder": made[1], "label": "signs", "width": 32, "ema": {"width": 16}}
 
 
 def epochs(*counts):
