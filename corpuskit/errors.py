@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from bisect import bisect
+from collections.abc import Iterable, Sized
 from difflib import get_close_matches
 from os import PathLike
 
@@ -19,6 +20,9 @@ __all__ = [
     "counted",
     "listing",
 ]
+
+_LONGEST_CAUSE = 1500
+_NEIGHBOURS = 2000
 
 
 class CorpuskitError(Exception):
@@ -44,6 +48,8 @@ class FileError(CorpuskitError, ValueError):
     """An input file cannot be read."""
 
     def __init__(self, path: str | PathLike[str], cause: str) -> None:
+        if len(cause) > _LONGEST_CAUSE:  # It quotes the file, in which a cell can be a megabyte.
+            cause = f"{cause[: _LONGEST_CAUSE // 4]} [...] {cause[-_LONGEST_CAUSE // 4 :]}"
         super().__init__(path, cause)
         self.path = path
         self.cause = cause
@@ -56,11 +62,15 @@ class UnknownNameError(CorpuskitError, KeyError):
     """An id, column, stream or sensor does not exist."""
 
     def __init__(self, kind: str, name: object, choices: Iterable[object]) -> None:
-        super().__init__(kind, name, [str(choice) for choice in choices])
+        super().__init__(kind, name, choices if isinstance(choices, Sized) else list(choices))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (*self.args[:2], list(map(str, self.args[2])))
 
     def __str__(self) -> str:
         kind, name, choices = self.args
-        close = get_close_matches(str(name), choices[:20_000]) if len(choices) > 12 else []
+        choices = list(map(str, choices.tolist() if hasattr(choices, "tolist") else choices))
+        close = get_close_matches(str(name), _near(str(name), choices)) if len(choices) > 12 else []
         hint = f"Did you mean {listing(close)}?" if close else f"Choices: {listing(choices, 12)}."
         return f"There is no {kind} {name!r}. {hint}"
 
@@ -86,6 +96,13 @@ class MissingExtraError(CorpuskitError, ImportError):
     def __str__(self) -> str:
         purpose, extra = self.args
         return f'{purpose} needs an extra: in corpuskit\'s folder, run pip install ".[{extra}]"'
+
+
+def _near(name: str, choices: list[str]) -> list[str]:
+    """Of very many, those that sort beside a name, which share its start."""
+    ordered = sorted(choices, key=str.casefold)
+    at = bisect(ordered, name.casefold(), key=str.casefold)
+    return ordered[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
 
 
 def counted(count: int, noun: str) -> str:

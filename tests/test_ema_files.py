@@ -148,7 +148,7 @@ def test_bad_matlab_files(tmp_path):
     for contents, cause in [
         (good[:5000], "cut short"),
         (good[:900] + bytes(8) + good[908:], "damaged"),
-        (good[:128] + struct.pack("<II", 15, len(packed)) + packed, "over the limit"),
+        (good[:128] + struct.pack("<II", 15, len(packed)) + packed, r"\(2000000000, 42\) has"),
         (mat(tmp_path, x=np.ones((100, 40))), r"frames x 42 .* x \(100, 40\)"),
     ]:
         with pytest.raises(FileError, match=cause):

@@ -15,7 +15,13 @@ from numpy.typing import NDArray
 
 from corpuskit.errors import FileError
 from corpuskit.formats.blocks import LONG_BYTES, Blocks, Samples
-from corpuskit.formats.source import COPY_AGAIN, opened, refuse_oversized, wrong_format
+from corpuskit.formats.source import (
+    COPY_AGAIN,
+    opened,
+    refuse_many_channels,
+    refuse_oversized,
+    wrong_format,
+)
 
 __all__ = ["SUFFIXES", "read_audio"]
 
@@ -25,6 +31,8 @@ SUFFIXES = (
 )
 RATES_HZ = (4_000, 768_000)
 
+_MP3_FRAMES_A_BYTE = 24  # At 8 kbit/s, the lowest.
+_UNKNOWN_LENGTH = 2**63 - 1
 _TYPES = {
     **dict.fromkeys(["PCM_S8", "PCM_U8", "PCM_16", "ULAW", "ALAW"], "int16"),
     **dict.fromkeys(["PCM_24", "PCM_32"], "int32"),
@@ -45,16 +53,37 @@ def read_audio(path: Path) -> tuple[Samples, int]:
     """
     with _sound_file(path) as sound:
         _check_header(path, sound)
-        promised, dtype = _promised_frames(path, sound), _TYPES.get(sound.subtype, "float32")
+        dtype = _TYPES.get(sound.subtype, "float32")
 
         def part(span: range) -> NDArray[Any]:
             with _sound_file(path) as again:
                 return _read(path, again, span, span.stop if len(span) else 0)
 
+        if sound.format == "MP3":  # Its length is an estimate, or whatever a tag says.
+            most = min(sound.frames, _MP3_FRAMES_A_BYTE * path.stat().st_size)
+            return _read(path, sound, range(most), 1), sound.samplerate
+        _check_length(path, _promised_frames(path, sound), sound.frames)
         samples = Blocks((sound.frames, sound.channels), np.dtype(dtype), part)
-        if samples.nbytes > LONG_BYTES and promised == sound.frames:
+        if samples.nbytes > LONG_BYTES:
             return samples, sound.samplerate
-        return _read(path, sound, range(sound.frames), promised), sound.samplerate
+        return _read(path, sound, range(sound.frames), sound.frames), sound.samplerate
+
+
+def check_form(path: Path, rate: int, channels: int) -> None:
+    """Refuse a rate or a number of channels that no recorder has."""
+    if not RATES_HZ[0] <= rate <= RATES_HZ[1]:
+        raise FileError(
+            path,
+            f"the header says {rate:,} Hz; rates from {RATES_HZ[0]:,} to "
+            f"{RATES_HZ[1]:,} Hz are read.",
+        )
+    refuse_many_channels(path, channels)
+
+
+def check_samples(path: Path, samples: NDArray[Any]) -> None:
+    """Refuse samples that no analysis could work on."""
+    if samples.dtype.kind == "f" and not np.abs(samples).max(initial=0) < 1e10:
+        raise FileError(path, "some samples are NaN, infinite or absurdly large.")
 
 
 @contextmanager
@@ -79,13 +108,16 @@ def _read(path: Path, sound: soundfile.SoundFile, span: range, promised: int) ->
         cause = f"the sound is damaged or cut short ({error.error_string.rstrip('.')})."
         raise FileError(path, cause) from error
     if (there := span.start + len(samples)) < promised:
-        said = max(promised, sound.frames)
+        _check_length(path, sound.frames, there)
+    check_samples(path, samples)
+    return samples
+
+
+def _check_length(path: Path, said: int, there: int) -> None:
+    if there < said:
         raise FileError(
             path, f"the header says {said:,} samples, but there are {there:,}. {COPY_AGAIN}"
         )
-    if samples.dtype.kind == "f" and not np.abs(samples).max(initial=0) < 1e10:
-        raise FileError(path, "some samples are NaN, infinite or absurdly large.")
-    return samples
 
 
 def _unrecognised(path: Path, file: BinaryIO, reason: str) -> FileError:
@@ -100,7 +132,7 @@ def _promised_frames(path: Path, sound: soundfile.SoundFile) -> int:
         with opened(path) as (file, _):
             if count := re.search(rb"sample_count -i (\d{1,18})", file.read(1024)):
                 return int(count[1])
-    return 0 if sound.format == "MP3" else int(sound.frames)  # An MP3's length is an estimate.
+    return int(sound.frames)
 
 
 def _check_header(path: Path, sound: soundfile.SoundFile) -> None:
@@ -111,12 +143,9 @@ def _check_header(path: Path, sound: soundfile.SoundFile) -> None:
                 f"the header says {int(claimed):,} bytes of sound, but there are {int(held):,}. "
                 + COPY_AGAIN,
             )
-    if not RATES_HZ[0] <= sound.samplerate <= RATES_HZ[1]:
-        raise FileError(
-            path,
-            f"the header says {sound.samplerate:,} Hz; rates from {RATES_HZ[0]:,} to "
-            f"{RATES_HZ[1]:,} Hz are read.",
-        )
+    check_form(path, sound.samplerate, sound.channels)
+    if sound.frames == _UNKNOWN_LENGTH:
+        raise FileError(path, "the header gives no length. Convert it again, to a file.")
     if not sound.frames:
         raise FileError(path, "it has a header but no samples. The recording was never finished.")
     width = np.dtype(_TYPES.get(sound.subtype, "float32")).itemsize

@@ -11,12 +11,17 @@ from numpy.typing import NDArray
 
 from corpuskit.errors import FileError
 from corpuskit.formats.blocks import Blocks
-from corpuskit.formats.source import COPY_AGAIN, opened, refuse_oversized, wrong_format
-from corpuskit.formats.sweep import CARSTENS, UNIT_VECTOR, Sweep
+from corpuskit.formats.source import (
+    COPY_AGAIN,
+    MOST_CHANNELS,
+    opened,
+    refuse_oversized,
+    wrong_format,
+)
+from corpuskit.formats.sweep import CARSTENS, OWN_KEYS, UNIT_VECTOR, Sweep
 
 AG500_CHANNELS, AG500_RATE = 12, 200.0
 AG501_RATE = 250.0
-MOST_CHANNELS = 256
 
 _MAGIC = b"AG50xDATA_V"
 _MOST_HEADER_BYTES = 1 << 20
@@ -49,7 +54,9 @@ def open_pos(path: Path, rate: float | None) -> tuple[Blocks, Sweep]:
 
 def columns_of(values: NDArray[Any]) -> tuple[str, ...]:
     """AG500 software writes the orientation as two angles, or as a unit vector."""
-    length = np.linalg.norm(values[:1000, :, 3:6].astype(np.float64), axis=2)
+    with np.errstate(invalid="ignore", over="ignore"):
+        x, y, z = np.square(values[:1000, :, 3:6].T, order="C")
+        length = np.sqrt(x + y + z)
     length = length[length > 0]
     unit = len(length) and np.mean(np.abs(length - 1) < 0.02) > 0.9
     return UNIT_VECTOR if unit else CARSTENS
@@ -74,7 +81,7 @@ def _read_header(path: Path, file: BinaryIO, size: int) -> tuple[int, dict[str, 
     header = {key.strip(): value.strip() for key, equals, value in pairs if equals}
     if any(key.startswith("Calf_Channel_") for key in header):
         raise FileError(path, _AMPLITUDES)
-    return start, header
+    return start, {key: value for key, value in header.items() if key not in OWN_KEYS}
 
 
 def _number(path: Path, header: dict[str, str], key: str, most: int) -> float:

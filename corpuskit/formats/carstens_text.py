@@ -3,32 +3,37 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
 from corpuskit.errors import FileError
-from corpuskit.formats.carstens import (
-    AG500_CHANNELS,
-    AG500_RATE,
-    AG501_RATE,
+from corpuskit.formats.carstens import AG500_CHANNELS, AG500_RATE, AG501_RATE, columns_of
+from corpuskit.formats.header import TITLE_ROWS
+from corpuskit.formats.number_rows import read_numbers
+from corpuskit.formats.rows import Row, read_separated
+from corpuskit.formats.source import (
+    COPY_AGAIN,
     MOST_CHANNELS,
-    columns_of,
+    refuse_many_channels,
+    refuse_sparse,
+    wrong_format,
 )
-from corpuskit.formats.rows import read_rows
-from corpuskit.formats.source import COPY_AGAIN, wrong_format
 from corpuskit.formats.sweep import CARSTENS, Sweep
 
-_HEADING = re.compile(rf"ch\s*(\d+)[ _]*({'|'.join(CARSTENS)})", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|-?nan", re.IGNORECASE)
+_HEADING = re.compile(rf"ch\s*(\d{{1,9}})[ _]*({'|'.join(CARSTENS)})", re.I | re.ASCII)
+_NUMBER = re.compile(r"[-+]?(\d++[.,]?\d*+|[.,]\d+)(e[-+]?\d+)?|-?nan", re.IGNORECASE)
 _MOST_BYTES = 1 << 30
 
 
 def read_text_export(path: Path, rate: float | None) -> Sweep:
     """Read an export. It holds no rate: 12 channels are taken as 200 Hz, any other count as 250."""
-    rows = read_rows(path, most_bytes=_MOST_BYTES, spaces=True)
+    file = read_separated(path, most_bytes=_MOST_BYTES, spaces=True)
+    rows = file.rows()
     places: dict[int, int] = {}
-    for line, cells in rows:
+    for line, cells in islice(rows, TITLE_ROWS):
         if headings := {
             i: m for i, cell in enumerate(cells) if (m := _HEADING.fullmatch(cell.strip()))
         }:
@@ -46,10 +51,14 @@ def read_text_export(path: Path, rate: float | None) -> Sweep:
                 path, f"line {first[0]} has {len(places)} numbers; each channel should have 7."
             )
     channels = max(places.values()) // len(CARSTENS) + 1
-    frames = [_frame(path, *row, places) for row in (first, *rows)]
-    values = np.zeros((len(frames), channels * len(CARSTENS)))
-    values[:, list(places.values())] = frames
-    sweep = values.reshape(len(frames), channels, -1)
+    refuse_many_channels(path, channels)
+    whole = _whole(path, chain([first], rows), max(places) + 1)
+    values = read_numbers(file, first, list(places), whole)
+    if list(places.values()) != list(range(width := channels * len(CARSTENS))):
+        refuse_sparse(path, values.size, len(values) * width, "its channels' numbers are far apart")
+        values, held = np.zeros((len(values), width)), values
+        values[:, list(places.values())] = held
+    sweep = values.reshape(len(values), channels, -1)
     if channels == AG500_CHANNELS:
         return Sweep(sweep, rate or AG500_RATE, columns_of(sweep))
     return Sweep(sweep, rate or AG501_RATE, CARSTENS)
@@ -61,22 +70,8 @@ def _place(path: Path, heading: re.Match[str]) -> int:
     return (int(heading[1]) - 1) * len(CARSTENS) + CARSTENS.index(heading[2].lower())
 
 
-def _frame(path: Path, line: int, cells: list[str], places: dict[int, int]) -> np.ndarray:
-    if len(cells) <= next(reversed(places)):
-        raise FileError(
-            path, f"line {line} has {len(cells)} of {len(places)} numbers. {COPY_AGAIN}"
-        )
-    picked = cells if len(cells) == len(places) else [cells[i] for i in places]
-    return numbers_of(path, line, picked)
-
-
-def numbers_of(path: Path, line: int, cells: list[str]) -> np.ndarray:
-    """With decimal points or commas. An empty cell is NaN."""
-    try:
-        return np.array(cells, dtype=np.float64)
-    except ValueError:
-        pass
-    try:
-        return np.array([cell.strip().replace(",", ".") or "nan" for cell in cells], np.float64)
-    except ValueError as error:
-        raise FileError(path, f"line {line}: {error}.") from error
+def _whole(path: Path, rows: Iterable[Row], width: int) -> Iterator[Row]:
+    for line, cells in rows:
+        if len(cells) < width:
+            raise FileError(path, f"line {line} has {len(cells)} of {width} numbers. {COPY_AGAIN}")
+        yield line, cells

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -17,6 +18,8 @@ __all__ = ["BLANKS", "counts_rows", "decimal", "loose_key", "matched", "plain", 
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "#null!", "-", "(空)", "(跳过)")
 
+_DECIMAL = re.compile(r"[-+]?(\d++\.?\d*+|\.\d++)(e[-+]\d++)?")
+
 
 def plain(name: object) -> str:
     """A name without its case, width, spaces and underscores, for comparing."""
@@ -26,8 +29,8 @@ def plain(name: object) -> str:
 def decimal(cell: str) -> float | None:
     """A number too small for thousands marks, with a decimal point or comma. None if not one."""
     text = plain(cell.replace("_", "?")).replace("\u2212", "-").replace(",", ".")
-    fits = re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]\d+)?", text) and " " not in cell.strip()
-    return float(text) if fits else None
+    fits = _DECIMAL.fullmatch(text) and " " not in cell.strip()
+    return float(text) if fits and math.isfinite(float(text)) else None
 
 
 def typed(column: pd.Series, source: str | PathLike[str] | None = None) -> pd.Series:
@@ -63,17 +66,23 @@ def _numbers(cells: pd.Series, mark: str, thousands: str) -> pd.Series:
     # No leading zero and at most 15 digits: 007 and long serial numbers are names, and stay text.
     whole = rf"(?:0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}}){{1,4}})"
     fraction = rf"[{mark}]\d+"
-    fits = cells.str.fullmatch(rf"[-+]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][-+]\d+)?")
+    fits = cells.str.fullmatch(rf"[-+]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][-+]0?\d\d?)?")
     bare = cells.str.replace(f"^[+]|[{thousands} ']", "", regex=True)
     return bare.str.replace(mark, ".").where(fits)
 
 
 def loose_key(cell: str) -> str:
     """What is left of an id or file name without folder, extension, case and leading zeros."""
-    stem = re.sub(r"\.[A-Za-z][A-Za-z0-9]{1,3}$", "", re.split(r"[/\\]", cell)[-1])
-    return re.sub(
-        r"^0*(\d+)(?:\.0)?$", r"\1", unicodedata.normalize("NFKC", stem).casefold().strip()
-    )
+    name = cell.rpartition("/")[2].rpartition("\\")[2]
+    stem, dot, suffix = name.rpartition(".")
+    key = unicodedata.normalize("NFKC", stem if dot and _is_extension(suffix) else name)
+    key = key.casefold().strip()
+    number = key.removesuffix(".0")
+    return (number.lstrip("0") or "0") if number.isdecimal() else key
+
+
+def _is_extension(text: str) -> bool:
+    return 2 <= len(text) <= 4 and text.isascii() and text.isalnum() and text[0].isalpha()
 
 
 def counts_rows(column: pd.Series) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -85,7 +86,7 @@ def read_ema(
     sweep = read_sweep(Path(path), rate=rate)
     sensors = sensors or sweep.sensors or numbered(sweep.live_channels())
     for name, channel in sensors.items():
-        if not 1 <= channel <= sweep.values.shape[1]:
+        if not isinstance(channel, Integral) or not 1 <= channel <= sweep.values.shape[1]:
             raise FileError(
                 path, f"{name} is on channel {channel}, but it has 1 to {sweep.values.shape[1]}."
             )

@@ -12,7 +12,7 @@ from corpuskit.formats.rows import Row
 
 IsKey = Callable[[str], bool]
 
-_TITLE_ROWS = 50
+TITLE_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Header:
 
 def find_header(rows: list[Row], is_key: IsKey) -> Header:
     """The row that holds keys, else the first of full width, with the row that completes it."""
-    top = [[" ".join(cell.split()) for cell in cells] for _, cells in rows[:_TITLE_ROWS]]
+    top = [[" ".join(cell.split()) for cell in cells] for _, cells in rows[:TITLE_ROWS]]
     keys = [sum(map(is_key, filter(None, cells))) for cells in top]
     # The corner above a column of row names is often left empty.
     filled = [sum(map(bool, cells)) + (not cells[0] and all(cells[1:])) for cells in top]

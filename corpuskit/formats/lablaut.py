@@ -10,7 +10,7 @@ from pathlib import Path
 from corpuskit.errors import FileError
 from corpuskit.formats.rows import read_text
 
-_LINE = re.compile(r"\s*(\d+\.?\d*)\s+-?\d+ ?([^\s+\-\[]*)(.*)")
+_LINE = re.compile(r"\s*(\d++\.?\d*+)\s+-?\d+ ?([^\s+\-\[]*)(.*)")
 
 
 def read_spans(path: Path) -> Iterator[tuple[str, float, float, str]]:

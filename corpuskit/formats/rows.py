@@ -7,21 +7,27 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime, time
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from corpuskit.errors import FileError
-from corpuskit.formats.source import opened, refuse_oversized
+from corpuskit.formats.source import opened, read_whole, refuse_oversized
 
 __all__ = ["read_text"]
 
 MOST_BYTES = 512 << 20
+MOST_CELLS = 50_000_000
 
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp949", "cp1252"]
 _SEPARATORS = "\t;,|"
+_MOST_COLUMNS = 65_536
+_PIECE, _LONGEST_LINE = 1 << 16, 16_000_000
+_LINE_END = re.compile(r"\r\n|\n|\r(?=.)")
 
 Row = tuple[int, list[str]]
 
@@ -30,21 +36,21 @@ def read_text(path: Path, *, encoding: str | None = None, most_bytes: int = MOST
     """A text file's contents."""
     import charset_normalizer
 
-    with opened(path) as (file, size):
-        refuse_oversized(path, size, most_bytes)
-        data = file.read()
-    if encoding:
+    data = read_whole(path, most_bytes)
+    # ASCII is the same in every encoding that is recognised.
+    if encoding := encoding or ("ascii" if data.isascii() else None):
         try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except (UnicodeError, LookupError) as error:
+            text = data.decode(encoding)
+        except (ValueError, LookupError) as error:
             raise FileError(path, f"it cannot be read as {encoding} ({error}).") from error
-    readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
-    best = min(readings, key=_implausibility, default=None)
-    if best is None or "\0" in str(best):
+    else:
+        readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
+        text = str(min(readings, key=_implausibility, default="\0"))
+    if "\0" in text:
         raise FileError(
             path, "this is not text in a usual encoding. Save it as UTF-8, or name its encoding."
         )
-    return str(best).removeprefix("\ufeff")
+    return text.removeprefix("\ufeff")
 
 
 def _implausibility(reading: Any) -> int:
@@ -58,41 +64,85 @@ def _implausibility(reading: Any) -> int:
     return 1 if western else 2 if korean else 3 if reading.encoding == "gb18030" else 4
 
 
-def read_rows(
+@dataclass(frozen=True)
+class Separated:
+    """A text file of rows and cells."""
+
+    path: Path
+    text: str
+    separator: str
+
+    def rows(self) -> Iterator[Row]:
+        """Those that are not empty, each with its line number."""
+        # An unclosed quote takes in all that follows it, down to this last line.
+        reader, last = _split(chain(_lines(self.path, self.text), "\0"), self.separator), 0
+        with suppress(csv.Error):
+            for cells in reader:
+                if cells == ["\0"]:
+                    return
+                if cells and cells[-1].endswith("\0"):
+                    break
+                if any(map(str.strip, cells)):
+                    yield last + 1, cells
+                last = reader.line_num
+        raise FileError(
+            self.path,
+            f"line {last + 1} has a quote that is never closed, or a cell that is over the limit "
+            f"of {csv.field_size_limit():,} characters.",
+        )
+
+
+def read_separated(
     path: Path, *, encoding: str | None = None, most_bytes: int = MOST_BYTES, spaces: bool = False
-) -> Iterator[Row]:
-    """The non-empty rows of a separated text file, each with its line number.
-
-    With ``spaces``, runs of spaces can separate too.
-    """
+) -> Separated:
+    """With ``spaces``, runs of spaces can separate too."""
     text = read_text(path, encoding=encoding, most_bytes=most_bytes)
-    sample = text[: 1 << 18]
-    separator = max(_SEPARATORS + " " * spaces, key=lambda one: _regularity(sample, one))
-    # An unclosed quote takes in all that follows it, down to this last line.
-    reader, last = _split(f"{text}\n\0", separator), 0
-    try:
-        for cells in reader:
-            if cells == ["\0"]:
-                return
-            if cells and cells[-1].endswith("\0"):
-                break
-            if any(map(str.strip, cells)):
-                yield last + 1, cells
-            last = reader.line_num
-    except csv.Error:
-        pass
-    raise FileError(path, f"line {last + 1} has a quote that is never closed.")
+    sample = text[: 4 * _PIECE]
+    present = [one for one in _SEPARATORS + " " * spaces if one in sample] or ["\t"]
+    if len(present) > 1:
+        present.sort(key=lambda one: _regularity(sample, one), reverse=True)
+    return Separated(path, text, present[0])
 
 
-def _split(text: str, separator: str) -> Any:
-    lines = io.StringIO(text, newline=None)
+def read_rows(path: Path, *, encoding: str | None = None) -> list[Row]:
+    """The rows of a table in a text file."""
+    file = read_separated(path, encoding=encoding)
+    if len(file.text) > MOST_CELLS:
+        lines = max(map(file.text.count, "\r\n"))
+        refuse_large_table(path, cells=file.text.count(file.separator) + lines)
+    rows = list(file.rows())
+    refuse_large_table(path, columns=max((len(cells) for _, cells in rows), default=0))
+    return rows
+
+
+def refuse_large_table(path: Path, *, cells: int = 0, columns: int = 0) -> None:
+    """Stop before a table past the limits is built."""
+    for count, most, what in ((cells, MOST_CELLS, "cells"), (columns, _MOST_COLUMNS, "columns")):
+        if count > most:
+            raise FileError(path, f"its {count:,} {what} are over the limit of {most:,}.")
+
+
+def _lines(path: Path, text: str) -> Iterator[str]:
+    """A piece at a time: StringIO takes four bytes a character, and a header needs few lines."""
+    at = 0
+    while at < len(text):
+        found = _LINE_END.search(text, at + _PIECE, at + _LONGEST_LINE)
+        if not found and len(text) - at > _LONGEST_LINE:
+            raise FileError(path, f"a line is over the limit of {_LONGEST_LINE:,} characters.")
+        end = found.end() if found else len(text)
+        yield from io.StringIO(text[at:end], newline=None)
+        at = end
+
+
+def _split(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def _regularity(sample: str, separator: str) -> tuple[int, bool]:
     """How many rows a separator splits into the same number of cells."""
     try:
-        rows = [row for row in islice(_split(sample, separator), 200) if len(row) > 1]
+        lines = io.StringIO(sample, newline=None)
+        rows = [row for row in islice(_split(lines, separator), 200) if len(row) > 1]
     except csv.Error:
         return 0, False
     # Decimal commas split rows evenly too, but leave the true separator inside the cells.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,10 @@ from typing import BinaryIO
 from corpuskit.errors import FileError
 
 MOST_BYTES = 8 << 30
+MOST_CHANNELS = 256
 COPY_AGAIN = "The file is cut short; copy it from the recording computer again."
+
+_SPARSE_FROM, _SPARSEST = 4_000_000, 32
 
 _SIGNATURES = {
     b"RIFF": "a WAV or AVI file",
@@ -29,15 +33,22 @@ _SIGNATURES = {
 def opened(path: Path) -> Iterator[tuple[BinaryIO, int]]:
     """An open, non-empty file and its size. The system's errors become a FileError."""
     try:
-        if path.is_dir():
+        status = path.stat()
+        if stat.S_ISDIR(status.st_mode):
             raise FileError(path, "this is a folder, not a file.")
-        size = path.stat().st_size
-        if not size:
+        if not (size := status.st_size):
             raise FileError(path, "the file is empty.")
         with path.open("rb") as file:
             yield file, size
     except OSError as error:
         raise FileError(path, f"{str(error.strerror or error).lower()}.") from error
+
+
+def read_whole(path: Path, most_bytes: int) -> bytes:
+    """A file's contents, if they are within a limit."""
+    with opened(path) as (file, size):
+        refuse_oversized(path, size, most_bytes)
+        return file.read(size)
 
 
 def refuse_oversized(path: Path, claimed_bytes: int, most_bytes: int = MOST_BYTES) -> None:
@@ -47,6 +58,22 @@ def refuse_oversized(path: Path, claimed_bytes: int, most_bytes: int = MOST_BYTE
             path,
             f"it claims {claimed_bytes / 2**20:,.0f} MiB of data, over the limit of "
             f"{most_bytes / 2**20:,.0f} MiB for such a file. Split it, or check that it is whole.",
+        )
+
+
+def refuse_many_channels(path: Path, channels: int) -> None:
+    """Each is screened on its own, so a wrong count would cost minutes."""
+    if channels > MOST_CHANNELS:
+        raise FileError(path, f"its {channels:,} channels are over the limit of {MOST_CHANNELS}.")
+
+
+def refuse_sparse(path: Path, held: int, needed: float, reason: str) -> None:
+    """Stop before a few numbers are spread over a large array of blanks."""
+    if needed > max(_SPARSE_FROM, _SPARSEST * held):
+        raise FileError(
+            path,
+            f"{reason}: {needed / held:,.0f} blanks for each number are over the limit of "
+            f"{_SPARSEST}.",
         )
 
 

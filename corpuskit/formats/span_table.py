@@ -22,7 +22,7 @@ _ENDS = {
     "start": "start|begin|onset|tmin|xmin|from|开始|起点",
     "stop": "stop|end|offset|tmax|xmax|to|结束|终点",
 }
-_UNIT = r"(?:time|时间)?\W*(ms|msec|毫秒|s|sec|seconds|秒|ss\.msec)?\W*"
+_UNIT = r"(?:time|时间)?\W*+(ms|msec|毫秒|s|sec|seconds|秒|ss\.msec)?\W*"
 
 
 def _end_of(heading: str) -> tuple[str, float] | None:
@@ -43,10 +43,7 @@ def read_span_table(path: Path) -> pd.DataFrame:
     ends = {found[0]: (one, found[1]) for one in reversed(table.columns) if (found := _end_of(one))}
     if len(ends) < 2:
         raise FileError(path, f"it needs a start and an end column. It has {listing(table, 12)}.")
-    times = {
-        end: [unit * _seconds(path, row, cell) for row, cell in table[heading].items()]
-        for end, (heading, unit) in ends.items()
-    }
+    times = {end: unit * _times(path, table[heading]) for end, (heading, unit) in ends.items()}
     return table.drop(columns=[heading for heading, _ in ends.values()]).assign(**times)
 
 
@@ -66,10 +63,18 @@ def _without_header(path: Path, rows: list[Row]) -> pd.DataFrame:
     return pd.DataFrame.from_dict(spans, "index", columns=["start", "stop", "label"])
 
 
+def _times(path: Path, cells: pd.Series) -> pd.Series:
+    import pandas as pd
+
+    if cells.str.fullmatch(r"[0-9]{1,9}(?:\.[0-9]+)?").all():
+        return cells.astype("float64[pyarrow]").astype(float)
+    return pd.Series([_seconds(path, *cell) for cell in cells.items()], cells.index, float)
+
+
 def _seconds(path: Path, row: int, cell: str) -> float:
     """Of 83.5, 1:23.5 or 0:01:23,5."""
     total = 0.0
-    for part in cell.split(":"):
+    for part in cell.split(":", 3):
         if (number := decimal(part)) is None or not 0 <= number < 1e9:
             raise FileError(path, f"in row {row}, {cell!r} is not a time.")
         total = 60 * total + number
@@ -84,5 +89,6 @@ def read_spans(path: Path) -> Iterator[tuple[str, float, float, str]]:
         raise FileError(path, f"it has no label column, only {listing(table, 12)}.")
     tier = find_column(table, ["tier"])
     for label in labels[:1] if tier else labels:
-        tiers = table[tier] if tier else [label] * len(table)
-        yield from zip(tiers, table["start"], table["stop"], table[label], strict=True)
+        tiers = table[tier].tolist() if tier else [label] * len(table)
+        columns = (table[name].tolist() for name in ("start", "stop", label))
+        yield from zip(tiers, *columns, strict=True)

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from corpuskit.errors import FileError, listing
+from corpuskit.formats.matlab import Array
 from corpuskit.formats.sweep import CARSTENS, STEM_SENSORS, Sweep
 
 _COLUMNS = CARSTENS[:6]
+_WIDTH = len(STEM_SENSORS) * len(_COLUMNS)
 _RATE = 250.0
 
 
-def stem_sweep(path: Path, variables: dict[str, Any], rate: float | None) -> Sweep:
+def stem_sweep(path: Path, variables: list[Array], rate: float | None) -> Sweep:
     """The file's one matrix. The file holds no rate: it is 250 Hz unless given."""
-    matrices = [value for value in variables.values() if _is_sweep(value)]
+    wide = (one.matrix() for one in variables if one.shape[1:] == (_WIDTH,))
+    matrices = [matrix for matrix in wide if matrix is not None]
     if len(matrices) != 1:
-        held = listing(f"{name} {np.shape(value)}" for name, value in variables.items())
+        held = listing(f"{one.name} {one.shape}" for one in variables)
         raise FileError(
             path,
-            f"expected one matrix of frames x {6 * len(STEM_SENSORS)} numbers, or an MVIEW struct, "
+            f"expected one matrix of frames x {_WIDTH} numbers, or an MVIEW struct, "
             f"but it holds: {held}.",
         )
     matrix = matrices[0]
@@ -30,8 +32,3 @@ def stem_sweep(path: Path, variables: dict[str, Any], rate: float | None) -> Swe
     return Sweep(
         values.reshape(len(values), len(STEM_SENSORS), -1), rate or _RATE, _COLUMNS, header
     )
-
-
-def _is_sweep(value: Any) -> bool:
-    numbers = isinstance(value, np.ndarray) and value.dtype.kind in "fiu" and value.size > 0
-    return numbers and value.shape[1:] == (len(STEM_SENSORS) * len(_COLUMNS),)

@@ -26,6 +26,8 @@ STEM_SENSORS = (
 )
 PREPARED = "corpuskit.prepared"
 """The key of a header that lists what has been done to the positions."""
+OWN_KEYS = ("channel_names", "start_time", "drift", PREPARED)
+"""The keys of a header that readers work out, and that no file's own keys may stand in for."""
 
 
 @dataclass(frozen=True)

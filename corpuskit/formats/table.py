@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING
 from corpuskit.errors import FileError, listing
 from corpuskit.formats.cells import plain
 from corpuskit.formats.header import Header, IsKey, find_header, repeated
-from corpuskit.formats.rows import Row, read_rows, read_workbook
-from corpuskit.formats.source import refuse_oversized
+from corpuskit.formats.rows import Row, read_rows, read_workbook, refuse_large_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +33,6 @@ __all__ = [
 
 SUFFIXES = (".xlsx", ".csv", ".tsv", ".txt")
 OTHER_SUFFIXES = (".xls", ".ods", ".numbers", ".sav")
-MOST_CELLS = 50_000_000
 
 # What a spreadsheet would take for a formula. A signed number is none.
 _FORMULA = r"'*\s*(?:[=@]|[-+][\d.]*[^\d.])"
@@ -58,39 +56,42 @@ class Sheet:
         ``corner`` names a first column that has no heading, which is otherwise left out. With
         ``private``, no error quotes the file's contents.
         """
+        import numpy as np
         import pandas as pd
 
         header = [self.header.headings[0] or corner, *self.header.headings[1:]]
         body, again = self.rows[self.header.last + 1 :], self.rows[self.header.last][1]
         if any(map(str.isalpha, "".join(again))):
             body = [row for row in body if row[1] != again]
-        width = max((len(cells) for _, cells in body), default=0)
-        refuse_oversized(self.path, 8 * width * len(body), 8 * MOST_CELLS)
-        header += [""] * (width - len(header))
-        columns = {
-            i: _column([cells[i] if i < len(cells) else "" for _, cells in body])
-            for i in range(len(header))
-        }
-        table = pd.DataFrame(columns, pd.Index([line for line, _ in body], "int64", name="row"))
-        return self._named(table, header, private)
-
-    def _named(self, table: pd.DataFrame, header: list[str], private: bool) -> pd.DataFrame:
         named = [i for i, name in enumerate(header) if name]
+        refuse_large_table(self.path, cells=len(named) * len(body))
+        self._check_headings(header, named, body, private)
+        columns = {
+            header[i]: _column([cells[i] if i < len(cells) else "" for _, cells in body])
+            for i in named
+        }
+        index = pd.Index(np.array([line for line, _ in body], np.int64), name="row")
+        return pd.DataFrame(columns, index, copy=False)
+
+    def _check_headings(
+        self, header: list[str], named: list[int], body: list[Row], private: bool
+    ) -> None:
         where = f"in the sheet {self.name!r}, " if self.name and not private else ""
-        for i in range(named[0], len(header)):
-            # An unnamed first column is an index; a later one means that a row's cells shifted.
-            if not header[i] and len(filled := table.index[table[i] != ""]):
-                value = "a value" if private else repr(table.at[filled[0], i])
-                raise FileError(
-                    self.path,
-                    f"{where}row {filled[0]} has {value} in column {i + 1}, which has no heading. "
-                    "Add one, or quote the cell that holds the separator.",
-                )
+        # An unnamed first column is an index; a later one means that a row's cells shifted.
+        gap = next((i for i in range(named[0], len(header)) if not header[i]), len(header))
+        for line, cells in body:
+            for i in range(gap, len(cells)) if len(cells) > gap else ():
+                if cells[i].strip() and (i >= len(header) or not header[i]):
+                    value = "a value" if private else repr(cells[i].strip())
+                    raise FileError(
+                        self.path,
+                        f"{where}row {line} has {value} in column {i + 1}, which has no heading. "
+                        "Add one, or quote the cell that holds the separator.",
+                    )
         if twice := repeated(header):
             places = listing(i + 1 for i in named if plain(header[i]) == twice[0])
             called = f"the same (columns {places})" if private else listing(twice)
             raise FileError(self.path, f"{where}more than one column is called {called}.")
-        return table[named].set_axis([header[i] for i in named], axis=1)
 
 
 def _column(cells: list[str]) -> pd.api.extensions.ExtensionArray:
@@ -114,7 +115,7 @@ def read_sheets(
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         sheets, hidden = read_workbook(path)
     else:
-        sheets, hidden = {"": list(read_rows(path, encoding=encoding))}, []
+        sheets, hidden = {"": read_rows(path, encoding=encoding)}, []
     if not any(sheets.values()):
         raise FileError(path, "it holds no table.")
     return [

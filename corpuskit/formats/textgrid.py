@@ -7,17 +7,20 @@ signs and leaves points' quotes doubled, and Praat itself refuses files whose co
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
 from pathlib import Path
 
 from corpuskit.errors import FileError
 from corpuskit.formats.rows import read_text
 from corpuskit.formats.source import COPY_AGAIN, opened, wrong_format
 
-_TOKEN = re.compile(
-    r'"((?:[^"]++|"")*+)"|\[[^\]\n]*\]|![^\n]*|(?<![\w.])([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)'
-)
-_TIMES = {"IntervalTier": 2, "TextTier": 1}
+_REMARKS = r'(?:[^"\[!0-9.+-]++|\[[^\[\]\n]*+\]|![^\n]*+)*+'
+_NUMBER = r"(?<![\w.])[-+]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
+_TOKEN = re.compile(rf'{_REMARKS}(?:("(?:[^"]++|"")*+"|{_NUMBER})|.|\Z)', re.DOTALL)
+# A tier's entries, with n for a number and s for a string.
+_ENTRIES = {"IntervalTier": re.compile("(?:nns)*+"), "TextTier": re.compile("(?:ns)*+")}
 _MOST_BYTES = 256 << 20
 
 Span = tuple[float, float, str]
@@ -29,37 +32,34 @@ def read_spans(path: Path) -> Iterator[tuple[str, float, float, str]]:
         if file.read(12) == b"ooBinaryFile":
             raise FileError(path, 'it is binary. In Praat, use "Save as text file".')
     text = read_text(path, most_bytes=_MOST_BYTES).replace("\r\n", "\n")
-    tokens: list[str | float] = [
-        float(found[2]) if found[2] else found[1].replace('""', '"')
-        for found in _TOKEN.finditer(text)
-        if found.lastindex
-    ]
-    if "TextGrid" not in tokens[:2]:
+    tokens = list(filter(None, _TOKEN.findall(text)))
+    kinds = "".join(["s" if token[0] == '"' else "n" for token in tokens])
+    if '"TextGrid"' not in tokens[:2]:
         raise wrong_format(path, "a TextGrid")
-    names: list[str] = []
-    at = tokens.index("TextGrid") + 4
-    promised = tokens[at - 1] if len(tokens) >= at else 0 if "<absent>" in text else 1
+    names: Counter[str] = Counter()
+    at, tiers = tokens.index('"TextGrid"') + 4, 0
+    promised = float(tokens[at - 1]) if kinds[at - 1 : at] == "n" else "<absent>" not in text
     while at < len(tokens):
-        match tokens[at : at + 5]:
-            case [str(kind), str(name), float(), float(), float(count)] if kind in _TIMES:
-                at, width, read = at + 5, _TIMES[kind], 0
-            case _:
-                raise FileError(path, f"tier {len(names) + 1} is damaged or cut short.")
-        names.append(name)
-        name += f" ({names.count(name)})" * (names.count(name) > 1)
-        while at < len(tokens) and isinstance(tokens[at], float):
-            match tokens[at : at + width + 1]:
-                case [float(start), float(stop), str(label)]:
-                    yield name, start, stop, label
-                case [float(time), str(label)] if width == 1:
-                    yield name, time, time, label
-                case _:
-                    raise FileError(path, f"entry {read + 1} of {name!r} is damaged or cut short.")
-            at, read = at + width + 1, read + 1
+        if kinds[at : at + 5] != "ssnnn" or (kind := _unquoted(tokens[at])) not in _ENTRIES:
+            raise FileError(path, f"tier {tiers + 1} is damaged or cut short.")
+        name, count, tiers = _unquoted(tokens[at + 1]), float(tokens[at + 4]), tiers + 1
+        names[name] += 1
+        name += f" ({names[name]})" * (names[name] > 1)
+        entries, width = _ENTRIES[kind].match(kinds, at + 5), 2 + (kind == "IntervalTier")
+        own = tokens[at + 5 : entries.end() if entries else 0]
+        at, read = at + 5 + len(own), len(own) // width
+        if kinds[at : at + 1] == "n":
+            raise FileError(path, f"entry {read + 1} of {name!r} is damaged or cut short.")
         if read < count and at >= len(tokens):
             raise FileError(path, f"{name!r} has {read} of its {count:g} entries. {COPY_AGAIN}")
-    if isinstance(promised, str) or len(names) < promised:
-        raise FileError(path, f"it has {len(names)} of its {promised} tiers. {COPY_AGAIN}")
+        starts, stops = (map(float, own[first::width]) for first in (0, width - 2))
+        yield from zip(repeat(name), starts, stops, map(_unquoted, own[width - 1 :: width]))
+    if tiers < promised:
+        raise FileError(path, f"it has {tiers} of its {promised:g} tiers. {COPY_AGAIN}")
+
+
+def _unquoted(token: str) -> str:
+    return token[1:-1].replace('""', '"')
 
 
 def textgrid_text(tiers: Mapping[str, Sequence[Span]], duration: float) -> str:

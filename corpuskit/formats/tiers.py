@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-import math
 import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from corpuskit.errors import FileError, listing
 from corpuskit.formats import elan, lablaut, mview, span_table, table, textgrid
@@ -28,6 +32,7 @@ OWN_SUFFIXES = SUFFIXES[:3]
 """Those of files that can be nothing else."""
 
 _OVERHANG_S = 0.5
+_LATEST_S = 1e12
 
 
 class Span(NamedTuple):
@@ -39,15 +44,19 @@ class Span(NamedTuple):
 
 def read_spans(path: Path) -> list[Span]:
     """The spans that have a label, by tier and then by time."""
+    return list(map(Span._make, _read(path)))
+
+
+def _read(path: Path) -> list[tuple[str, float, float, str]]:
     if path.suffix.lower() not in _READERS:
         raise FileError(path, f"tiers are read from {listing(SUFFIXES, 9)} files.")
-    tiers: dict[str, list[Span]] = {}
+    tiers: dict[str, list[tuple[str, float, float, str]]] = defaultdict(list)
+    tidy = cache(lambda text: unicodedata.normalize("NFC", text.strip()))
     for tier, start, stop, label in _READERS[path.suffix.lower()](path):
-        tier, label = (unicodedata.normalize("NFC", text.strip()) for text in (tier, label))
-        if not (start <= stop and math.isfinite(stop - start)):
+        if not -_LATEST_S < start <= stop < _LATEST_S:
             raise FileError(path, f"{label!r} of the tier {tier!r} runs from {start} to {stop}.")
-        if label:
-            tiers.setdefault(tier, []).append(Span(tier, float(start), float(stop), label))
+        if label := tidy(label):
+            tiers[tier := tidy(tier)].append((tier, float(start), float(stop), label))
     return [span for spans in tiers.values() for span in sorted(spans)]
 
 
@@ -72,11 +81,13 @@ def within(spans: list[Span], start: float, stop: float) -> list[Span]:
 
 def read_tiers(path: str | PathLike[str]) -> pd.DataFrame:
     """A row for each labelled interval or point: tier, start and stop in seconds, and label."""
-    return table_of(read_spans(Path(path)))
+    return table_of(_read(Path(path)))
 
 
-def table_of(spans: list[Span]) -> pd.DataFrame:
+def table_of(spans: Sequence[tuple[str, float, float, str]]) -> pd.DataFrame:
     import pandas as pd
 
-    types = {"tier": "str", "start": float, "stop": float, "label": "str"}
-    return pd.DataFrame(spans, columns=list(types)).astype(types)
+    tiers, starts, stops, labels = ([span[i] for span in spans] for i in range(4))
+    texts = [pd.array(column, "str") for column in (tiers, labels)]
+    columns = texts[0], np.array(starts, float), np.array(stops, float), texts[1]
+    return pd.DataFrame(dict(zip(Span._fields, columns, strict=True)), copy=False)

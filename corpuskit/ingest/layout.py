@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from corpuskit.errors import FileError, UnknownNameError, listing
 from corpuskit.ingest.checks.policy import Policy, Settings
+from corpuskit.ingest.expressions import check_expression
 
 __all__ = ["Layout", "built_in", "load_layout"]
 
@@ -20,8 +21,15 @@ ANCHORS = ("audio", "ema")
 FOLDER_FIELDS = ("folder", "top")
 RESERVED = ("duration", "signature")
 
+_LONGEST_TEMPLATE, _MOST_NAMES, _MOST_CHARACTERS = 1000, 5000, 100_000
+
 Stream = Literal["audio", "egg", "ema", "video"]
-Names = Annotated[list[str], BeforeValidator(lambda one: [one] if isinstance(one, str) else one)]
+Template = Annotated[str, Field(max_length=_LONGEST_TEMPLATE)]
+Names = Annotated[
+    list[Template],
+    Field(max_length=_MOST_NAMES),
+    BeforeValidator(lambda one: [one] if isinstance(one, str) else one),
+]
 Channel = Annotated[int, Field(ge=1, le=256, strict=True)]
 
 
@@ -84,12 +92,12 @@ class Layout(Settings):
     """docs/layouts.md explains each key."""
 
     name: str
-    id: str = "{id}"
+    id: Annotated[Template, Field(min_length=1)] = "{id}"
     synthetic: bool = False
     required: list[Stream] = Field(default_factory=list)
     files: Files
     fields: dict[str, str | dict[str, str]] = Field(default_factory=dict)
-    labels: dict[str, str] = Field(default_factory=dict)
+    labels: dict[str, Template] = Field(default_factory=dict)
     lookup: dict[str, dict[str, dict[str, str]]] = Field(default_factory=dict)
     categories: dict[str, str] = Field(default_factory=dict)
     sheet: Sheet | None = None
@@ -124,6 +132,9 @@ class Layout(Settings):
             raise ValueError("[files] needs a pattern for audio or for ema")
         if bool(self.reader) != bool(self.files.notes):
             raise ValueError("reader and files.notes go together")
+        written = [one for kind in Files.model_fields for one in self.patterns(kind)]
+        if sum(map(len, written)) > _MOST_CHARACTERS:
+            raise ValueError(f"the patterns are over the limit of {_MOST_CHARACTERS:,} characters")
         needed = self.id_fields
         known = set(FOLDER_FIELDS)
         for stream in ("audio", "ema", "egg", "video", "tiers"):
@@ -145,9 +156,9 @@ class Layout(Settings):
             raise ValueError(f"{listing(sorted(taken))} cannot be the name of a field or label")
         for name, form in self.fields.items():
             try:
-                if isinstance(form, str) and re.compile(f"(?:{form})").groupindex:
-                    raise re.error("it has named groups")
-            except re.error as error:
+                if isinstance(form, str):
+                    check_expression(form)
+            except ValueError as error:
                 raise ValueError(f"fields.{name} is not a usable expression: {error}") from None
         return self
 

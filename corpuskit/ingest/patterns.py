@@ -7,7 +7,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import NamedTuple
 
+from corpuskit.errors import UsageError
 from corpuskit.formats import audio, ema, table, tiers, video
+from corpuskit.ingest.expressions import Expression
 from corpuskit.ingest.layout import FOLDER_FIELDS, PLACEHOLDER, Layout
 
 _SUFFIXES = {
@@ -22,6 +24,8 @@ _SUFFIXES = {
 }
 # Formats that a pattern takes only if it ends in their extension.
 _ON_REQUEST = {"audio": (".mat",), "egg": (".mat",), "tiers": tiers.SUFFIXES}
+_LONGEST_LABEL = 100_000
+_STARS = re.compile(r"\*+")
 
 
 class Hit(NamedTuple):
@@ -46,35 +50,34 @@ class Patterns:
         self._source_name = source_name
         self._spelled = cache(self._spell)
         self._looked_up = cache(self._look_up)
+        self._forms = {
+            name: Expression(form, form)
+            for name, form in layout.fields.items()
+            if isinstance(form, str)
+        }
+        sheets = layout.sheet.file if layout.sheet else []
         written = [
             (kind, rank, pattern.replace("\\", "/").removeprefix("./"))
             for kind in (*_SUFFIXES, "ignore")
-            for rank, pattern in enumerate(
-                layout.patterns(kind)
-                if kind != "sheet"
-                else layout.sheet.file
-                if layout.sheet
-                else []
-            )
+            for rank, pattern in enumerate(sheets if kind == "sheet" else layout.patterns(kind))
         ]
         # The most particular first, so that `*` takes only what no other pattern wants.
         written.sort(key=lambda one: -len(PLACEHOLDER.sub("", one[2])))
         written.sort(key=lambda one: (one[0] != "ignore", -one[2].count("/"), one[2] == "*"))
         self._compiled = [
-            (kind, rank, self._compile(kind, text), text) for kind, rank, text in written
+            (kind, rank, *self._compile(kind, text), text) for kind, rank, text in written
         ]
 
     def match(self, path: str) -> list[Hit]:
         """What a file is. It is several things only if those share a pattern."""
         hits: list[Hit] = []
         first = None
-        for kind, rank, expression, text in self._compiled:
-            if first in (None, text) and (found := expression.fullmatch(path)):
-                first, groups = text, found.groupdict()
-                folder, suffix = groups.pop("_before") or "", groups.pop("_suffix", "").lower()
-                order = _SUFFIXES[kind].index(suffix) if suffix else 0
-                codes = {name: self._spelled(name, code) for name, code in groups.items()}
-                hits.append(Hit(path, kind, (rank, order), folder, codes))
+        for kind, rank, expression, fields, text in self._compiled:
+            if first in (None, text) and (found := expression.fit(path)):
+                first, (folder, suffix) = text, found.group("before", "suffix")
+                order = _SUFFIXES[kind].index(suffix.casefold()) if suffix else 0
+                codes = {name: self._spelled(name, found[group]) for name, group in fields}
+                hits.append(Hit(path, kind, (rank, order), folder or "", codes))
         return hits
 
     def id(self, hit: Hit) -> str:
@@ -87,6 +90,8 @@ class Patterns:
         values["id"] = self.id(hits[0])
         for name, template in self._layout.labels.items():
             values[name] = self._fill(template, hits[0].folder, values)
+            if len(values[name]) > _LONGEST_LABEL:  # Labels that are made of labels can swell.
+                raise UsageError(f"The pattern of the label {name} makes too long a text.")
         for field in self._layout.lookup.keys() & values.keys():
             values |= self._looked_up(field, codes.get(field) or values[field])
         return {name: value for name, value in values.items() if name not in FOLDER_FIELDS}
@@ -118,27 +123,26 @@ class Patterns:
             alike = (key for key in form if key.lower() == code.lower())
             return code if code in form else next(alike, code)
         cases = (code, code.upper(), code.lower())
-        return next((one for one in cases if re.fullmatch(form, one)), code)
+        return next((one for one in cases if self._forms[field].fit(one)), code)
 
-    def _compile(self, kind: str, pattern: str) -> re.Pattern[str]:
-        parts, seen = ["(?:(?P<_before>.*)/)?"], set()
-        for piece in re.split(r"(\{[^\W\d_]\w*\}|\*)", pattern):
-            if piece == "*":
-                parts.append(".*" if kind == "ignore" and pattern.endswith("/*") else "[^/]*?")
-            elif not (field := PLACEHOLDER.fullmatch(piece)):
-                parts.append(re.escape(piece))
-            elif field[1] in seen:
-                parts.append(f"(?P={field[1]})")
-            else:
-                seen.add(field[1])
-                form = self._layout.fields.get(field[1], "[^/]+?")
+    def _compile(self, kind: str, pattern: str) -> tuple[Expression, list[tuple[str, str]]]:
+        """With each field's group, since not every field's name can be a group's."""
+        below = kind == "ignore" and pattern.endswith("/*")
+        parts, groups = ["(?:(?P<before>.*)/)?"], dict[str, str]()
+        for text, field in _pieces(pattern):
+            parts.append((".*" if below else "[^/]*?").join(map(re.escape, _STARS.split(text))))
+            if field in groups:
+                parts.append(f"(?P={groups[field]})")
+            elif field:
+                groups[field] = f"field{len(groups)}"
+                form = self._layout.fields.get(field, "[^/]+?")
                 choices = "|".join(map(re.escape, form)) if isinstance(form, dict) else form
-                parts.append(f"(?P<{field[1]}>{choices})")
-        if kind != "ignore" and not pattern.lower().endswith(
-            _SUFFIXES[kind] + _ON_REQUEST.get(kind, ())
-        ):
-            parts.append(f"(?P<_suffix>{'|'.join(map(re.escape, _SUFFIXES[kind]))})")
-        return re.compile("".join(parts), re.IGNORECASE | re.DOTALL)
+                parts.append(f"(?P<{groups[field]}>{choices})")
+        suffixes = _SUFFIXES.get(kind, ())
+        if pattern.lower().endswith(suffixes + _ON_REQUEST.get(kind, ())):
+            suffixes = ()
+        parts.append(f"(?P<suffix>(?a:{'|'.join(map(re.escape, suffixes))}))")
+        return Expression("".join(parts), pattern, any_case=True), list(groups.items())
 
 
 @cache
@@ -150,9 +154,10 @@ def _pieces(template: str) -> list[tuple[str, str]]:
 
 def _listed(code: str, members: str) -> bool:
     """Whether a list such as "03, 10-12, pilot*" has a code."""
+    number = int(code) if code.isdecimal() and len(code) <= 300 else None
     for member in map(str.strip, members.lower().split(",")):
-        if (ends := re.fullmatch(r"(\d+)(?:-(\d+))?", member)) and code.isdecimal():
-            if int(ends[1]) <= int(code) <= int(ends[2] or ends[1]):
+        if (ends := re.fullmatch(r"(\d{1,300})(?:-(\d{1,300}))?", member)) and number is not None:
+            if int(ends[1]) <= number <= int(ends[2] or ends[1]):
                 return True
         elif fnmatchcase(code.lower(), member):
             return True

@@ -15,7 +15,7 @@ _EMOTIONS = {
     "xxx": None,
 }
 _DIMENSIONS = {"val": "pleasure", "act": "arousal", "dom": "dominance"}
-_NUMBER = r"\s*(\d+(?:\.\d*)?)\s*"
+_NUMBER = r"\s*+([0-9]{1,9}(?![0-9])(?:\.[0-9]*+)?)\s*+"
 _BLOCK = re.compile(rf"\[[^\]]*\]\s+(\S+)\s+(\w+)\s+\[{_NUMBER},{_NUMBER},{_NUMBER}\]")
 _RATING = re.compile(r"([CA])-([EFM]\d+):([^(]*)")
 _SPOKEN = re.compile(r"(Ses\S+)\s+\[[^\]]*\]:(.*)")
@@ -40,6 +40,8 @@ def read(file: SourceFile, takes: dict[str, Take]) -> list[str]:
             raise FileError(file.path, f"line {number} does not start an utterance as it should.")
         elif id and (rating := _RATING.match(line)):
             blocks[id][1].extend(_ratings(id, *rating.groups()))
+    if not blocks:
+        raise FileError(file.path, "no line starts an utterance, with [start - end] and an id.")
     for id, (labels, ratings) in blocks.items():
         if take := takes.get(id.casefold()):
             take.labels |= labels

@@ -1,0 +1,45 @@
+"""XML from anywhere, without the entities by which a small file can swell or name other files."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.parsers import expat
+
+from corpuskit.errors import FileError
+
+# Python raises the last two for an encoding that it does not know, or that expat cannot use.
+_MALFORMED = (expat.ExpatError, ElementTree.ParseError, LookupError, ValueError)
+
+
+class _PastPrologError(Exception):
+    pass
+
+
+def refuse_entities(path: Path, data: bytes) -> None:
+    """Refuse a DOCTYPE, where alone they can be declared. Other faults are left to the parser."""
+    declared = []
+
+    def stop(*_: object) -> None:
+        raise _PastPrologError
+
+    def doctype(*_: object) -> None:
+        declared.append(True)
+        stop()
+
+    parser = expat.ParserCreate()
+    parser.StartDoctypeDeclHandler, parser.StartElementHandler = doctype, stop
+    with suppress(_PastPrologError, *_MALFORMED):
+        parser.Parse(data)
+    if declared:
+        raise FileError(path, "its XML has a DOCTYPE, which is not read. Save the file again.")
+
+
+def parse_xml(path: Path, data: bytes) -> ElementTree.Element:
+    """The root element."""
+    refuse_entities(path, data)
+    try:
+        return ElementTree.fromstring(data)
+    except _MALFORMED as error:
+        raise FileError(path, f"its XML is damaged or cut short ({error}).") from error
