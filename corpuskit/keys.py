@@ -6,6 +6,7 @@ seconds for a large corpus.
 
 from __future__ import annotations
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 
 import numpy as np
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-__all__ = ["places", "within"]
+__all__ = ["places", "run_of", "within"]
 
 
 def within(keys: Iterable[str], others: Iterable[str]) -> NDArray[np.bool_]:
@@ -28,6 +29,13 @@ def places(keys: Iterable[str], others: Iterable[str]) -> NDArray[np.intp]:
     if not len(wanted) or not len(known):
         return np.full(len(wanted), -1)
     return np.asarray(pc.index_in(wanted, known).fill_null(-1), np.intp)
+
+
+def run_of(key: str, ordered: pd.Series | pd.Index) -> range:
+    """The places that a key has among sorted ones."""
+    keys = ordered.array.__arrow_array__()
+    start = bisect_left(keys, key, key=str)
+    return range(start, bisect_right(keys, key, start, key=str))
 
 
 def _arrow(keys: Iterable[str]) -> pa.ChunkedArray:

@@ -7,13 +7,13 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from corpuskit.errors import counted, listing
+from corpuskit.errors import listing
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from corpuskit.demo.run import Demo
-    from corpuskit.ingest.run import Checked, Ingested
+    from corpuskit.ingest.results import Checked, Ingested
 
 __all__ = ["columns", "printable", "say"]
 
@@ -73,13 +73,7 @@ def leftovers(table: pd.DataFrame, *, most: int | None) -> None:
 
 
 def checked(result: Checked, everything: bool) -> None:
-    excluded = result.findings.loc[result.findings["severity"] == "error", "utterance"].nunique()
-    flagged = result.findings["utterance"].nunique()
-    total = len(result.utterances)
-    say(
-        f"{counted(total, 'utterance')} in the layout {result.layout}: {total - flagged:,} clean, "
-        f"{flagged - excluded:,} with warnings only, {excluded:,} with errors. Nothing was stored."
-    )
+    say(repr(result))
     speakers = result.utterances["speaker"].value_counts().sort_index()
     say(f"Speakers: {listing((f'{name} ({count:,})' for name, count in speakers.items()), 30)}")
     findings(result.findings, most=None if everything else 5 * _MOST_LINES)
@@ -87,11 +81,7 @@ def checked(result: Checked, everything: bool) -> None:
 
 
 def ingested(result: Ingested, name: str) -> None:
-    renamed = f"{result.renamed:,} renamed, " if result.renamed else ""
-    say(
-        f"Ingested in the layout {result.layout}: {result.added:,} added, {result.changed:,} "
-        f"changed, {renamed}{result.unchanged:,} unchanged.\n\n{result.corpus!r}"
-    )
+    say(f"{result!r}\n\n{result.corpus!r}")
     findings(result.corpus.findings, most=0)
     leftovers(result.leftovers, most=_MOST_LINES // 2)
     say(f"\nNext: corpuskit report {shlex.quote(name)} --out report.html")

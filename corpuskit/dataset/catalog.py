@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from bisect import bisect_left
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from corpuskit.dataset.vocabulary import category_of
 from corpuskit.errors import UnknownNameError
 from corpuskit.formats.cells import typed
 from corpuskit.formats.tiers import Span
-from corpuskit.keys import places, within
+from corpuskit.keys import places, run_of, within
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import (
     COLUMNS,
@@ -55,13 +54,7 @@ class Catalog:
 
     def position(self, id: object) -> int | None:
         """Where an id is in ``ids``, which are stored in order. None if it is not there."""
-        ids = self._arrow_ids
-        at = bisect_left(ids, id, key=str) if isinstance(id, str) else len(ids)
-        return at if at < len(ids) and str(ids[at]) == id else None
-
-    @cached_property
-    def _arrow_ids(self) -> Any:
-        return self.ids.array.__arrow_array__()
+        return next(iter(run_of(id, self.ids)), None) if isinstance(id, str) else None
 
     @cached_property
     def utterances(self) -> pd.DataFrame:
@@ -218,7 +211,7 @@ class Catalog:
 
     def extent(self, id: str, name: str) -> tuple[float, float]:
         """The offsets, in seconds, between which a stream overlaps its utterance."""
-        position = self.position(id) or 0
+        position = run_of(id, self.ids).start
         row = self.row(name, position) or {}
         rate = row.get("rate") or row["frame_rate"]
         duration = self.table("utterances")["duration"].iat[position]

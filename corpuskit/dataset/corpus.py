@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from corpuskit.errors import UnknownNameError, listing
-from corpuskit.store.location import cache_home, find_corpus, stored_corpora
+from corpuskit.store.caches import cache_folder
+from corpuskit.store.location import find_corpus, stored_corpora
 from corpuskit.store.manifest import Manifest, read_manifest
 
 if TYPE_CHECKING:
@@ -189,7 +190,7 @@ class Corpus:
     @property
     def cache(self) -> Path:
         """The folder for what is derived from this corpus, and can be made again."""
-        return cache_home() / self._manifest.id
+        return cache_folder(self.path, self._manifest.id)
 
     def usable(self, *streams: str | Sequence[str]) -> Corpus:
         """Those whose named streams exist and passed screening. With none named: all recorded."""

@@ -11,6 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from corpuskit.errors import UsageError
+from corpuskit.keys import within
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import STREAMS, frame, identities
 from corpuskit.store.writer import writing
@@ -41,11 +42,13 @@ def record(
 
     ``streams`` is the table that the person saw, so a retake since then outdates the decision.
     """
-    seen = streams.set_index(_KEY)
+    decisions = sorted(decisions, key=lambda pair: pair[1].action == "keep")
+    seen = streams[within(streams["utterance"], (one.utterance for _, one in decisions))]
+    seen = seen.set_index(_KEY)
     hashes, offsets = identities(seen).to_dict(), seen["offset"].to_dict()
     date = datetime.now(UTC).isoformat(timespec="seconds")
     rows = []
-    for place, one in sorted(decisions, key=lambda pair: pair[1].action == "keep"):
+    for place, one in decisions:
         key = (one.utterance, one.stream)
         if problem := _problem(one, key in hashes, offsets.get(key, math.nan)):
             raise UsageError(place + problem)
@@ -93,7 +96,7 @@ def _described(hashes: dict[tuple[str, str], str], utterance: str, stream: str, 
 def in_force(log: pd.DataFrame, streams: pd.DataFrame) -> pd.DataFrame:
     """Each stream's last verdict and last offset. ``current`` is False after a retake."""
     hashes = identities(
-        streams[streams["utterance"].isin(log["utterance"])].set_index(_KEY)
+        streams[within(streams["utterance"], log["utterance"])].set_index(_KEY)
     ).to_dict()
     verdicts = log[log["action"] != "offset"].drop_duplicates(_KEY, keep="last")
     offsets = log[log["action"].isin(["offset", "clear"])].drop_duplicates(_KEY, keep="last")

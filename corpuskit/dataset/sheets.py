@@ -15,6 +15,7 @@ from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS, column_nam
 from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
 from corpuskit.formats.cells import loose_key, matched, plain, typed
 from corpuskit.formats.table import find_column, read_table
+from corpuskit.keys import within
 from corpuskit.store.manifest import Manifest, read_manifest
 from corpuskit.store.tables import COLUMNS, LABEL_PREFIX, SPEAKER_PREFIX
 from corpuskit.store.writer import Writer, writing
@@ -89,7 +90,7 @@ def updated_labels(
         rows["recording"] = described.reindex(rows["key"]).array
     if table in writer.manifest.tables:
         earlier = writer.table(table)
-        if len(earlier := earlier[~earlier["key"].isin(values.index)]):
+        if len(earlier := earlier[~within(earlier["key"], values.index)]):
             rows = pd.concat([earlier, rows])
     return rows.astype({"value": "str"}) if rows["value"].dtype == object else rows
 

@@ -15,6 +15,7 @@ from corpuskit.dataset.selection import matching
 from corpuskit.errors import FileError, UnknownNameError, UsageError, counted
 from corpuskit.formats.cells import matched
 from corpuskit.formats.tiers import OWN_SUFFIXES, overhang, read_spans
+from corpuskit.keys import within
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import among, frame
 from corpuskit.store.writer import writing
@@ -67,7 +68,7 @@ def segments(corpus: Corpus, tier: str, label: Label, margin: float) -> Segments
         table = table[table["label"].isin(list(filter(label.fullmatch, table["label"].unique())))]
     elif label is not None:
         table = table[matching(table, {"label": label})]
-    table = table[table["utterance"].isin(corpus.utterances.index)].reset_index(drop=True)
+    table = table[within(table["utterance"], corpus.utterances.index)].reset_index(drop=True)
     start, stop = table["start"] - margin, table["stop"] + margin
     middle = (start + stop) / 2
     return Segments(corpus, table.assign(start=start.clip(upper=middle), stop=stop.clip(middle)))
@@ -128,5 +129,5 @@ def with_ingested(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     key = ["utterance", "contents"]
     first = old.dropna(subset="contents").drop_duplicates(key)[[*key, "recording"]]
     earlier = new[key].merge(first, how="left", on=key)["recording"]
-    kept = old[old["source"].isna() | ~old["utterance"].isin(new["utterance"])]
+    kept = old[old["source"].isna() | ~within(old["utterance"], new["utterance"])]
     return pd.concat([kept, new.assign(recording=earlier.fillna(new["recording"]))])

@@ -14,6 +14,7 @@ from corpuskit.dataset.stream import Stream
 from corpuskit.dataset.video import Video
 from corpuskit.errors import MissingStreamError, UsageError
 from corpuskit.formats.tiers import table_of
+from corpuskit.keys import run_of
 from corpuskit.signals.alignment import Alignment
 from corpuskit.store.tables import STREAMS
 from corpuskit.timebase import Clock
@@ -60,7 +61,7 @@ class Utterance:
     def findings(self) -> pd.DataFrame:
         """This utterance's rows of ``corpus.findings``."""
         findings = self._corpus.catalog.findings
-        return findings.loc[findings["utterance"] == self.id, FINDING_COLUMNS]
+        return findings.iloc[run_of(self.id, findings["utterance"])][FINDING_COLUMNS]
 
     @property
     def audio(self) -> xr.DataArray:

@@ -5,21 +5,25 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from os import PathLike
 from pathlib import Path
 
 from corpuskit.dataset.vocabulary import category_of, spelled
 from corpuskit.errors import UsageError, listing
 from corpuskit.ingest.checks.finding import Finding
+from corpuskit.ingest.collector import collector_paused
 from corpuskit.ingest.corpora import apply_notes
 from corpuskit.ingest.cutting import cut_takes
 from corpuskit.ingest.layout import ANCHORS, OWN_FILE, Layout
 from corpuskit.ingest.metadata import apply_sheets
 from corpuskit.ingest.patterns import Hit, Patterns
 from corpuskit.ingest.recognise import recognise
-from corpuskit.ingest.take import Leftover, SourceFile, Take
+from corpuskit.ingest.take import Leftover, SourceFile, Take, under_folders, upward
 from corpuskit.ingest.walk import storable, walk
 from corpuskit.store.tables import STREAMS
+
+_PREFERENCE = attrgetter("rank", "path")
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Found:
         return storable(str(self.root))
 
 
+@collector_paused()
 def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layout] = ()) -> Found:
     """Pair a folder's files by their names. No recording is opened.
 
@@ -59,7 +64,7 @@ def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layou
     ]
 
     anchors = {hit.folder for hit in hits if hit.kind in ANCHORS}
-    folders = {above for folder in anchors for above in _upward(folder)}
+    folders = {above for folder in anchors for above in upward(folder)}
     by_id: dict[str, list[Hit]] = defaultdict(list)
     apart: dict[str, list[Hit]] = defaultdict(list)
     named = chosen.id_fields
@@ -81,8 +86,10 @@ def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layou
         apart["video"] += (hit for hit in group if hit.kind == "video")
         cause = "no recording has its name or number."
         leftovers += (Leftover(hit.path, cause) for hit in group if hit.kind != "video")
+    under = under_folders(takes if apart["cuts"] else ())
     for hit in apart["cuts"]:  # One table for all the takes under its folder.
-        cuts = {take.id: files[hit.path] for take in takes if take.is_under(hit.folder)} | cuts
+        for take in under[hit.folder]:
+            cuts.setdefault(take.id, files[hit.path])
     takes = sorted(cut_takes(takes, cuts, chosen.cuts, leftovers), key=lambda take: take.id)
     sheets = [(hit.folder, files[hit.path]) for hit in apart["sheet"]]
     read = apply_sheets(root, chosen, patterns, sheets, takes, leftovers)
@@ -93,20 +100,16 @@ def find(root: Path, layout: str | PathLike[str] | None, earlier: Sequence[Layou
     for stream, by_folder in loose.items():
         for hit in apart[stream]:
             by_folder.setdefault(hit.folder, []).append(files[hit.path])
+    source_name = storable(root.name)
     for take in takes:
-        _complete_labels(take.labels, chosen, storable(root.name))
+        _complete_labels(take.labels, chosen, source_name)
     leftovers += _unknown_sittings(chosen, {take.sitting for take in takes})
     return Found(root, chosen, takes, loose, leftovers, read, not given)
 
 
 def _owner(folder: str, folders: set[str]) -> str:
     """The nearest folder with takes in or under it: EGG and video can lie in any subfolder."""
-    return next((one for one in _upward(folder) if one in folders), folder)
-
-
-def _upward(folder: str) -> list[str]:
-    parts = folder.split("/")
-    return ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
+    return next((one for one in upward(folder) if one in folders), folder)
 
 
 def _unknown_sittings(layout: Layout, sittings: set[str]) -> list[Leftover]:
@@ -125,16 +128,11 @@ def _unknown_sittings(layout: Layout, sittings: set[str]) -> list[Leftover]:
 def _take(
     group: list[Hit], patterns: Patterns, files: dict[str, SourceFile], leftovers: list[Leftover]
 ) -> Take:
-    """Choose one file a stream. Files of two folders that each hold the take are never mixed."""
-    by_folder: dict[str, dict[str, Hit]] = defaultdict(dict)
-    group = sorted(group, key=lambda hit: (hit.rank, hit.path))
+    """The take of the files that have one id. Those that it cannot use become leftovers."""
+    group.sort(key=_PREFERENCE)
     tiers = [files[hit.path] for hit in group if hit.kind == "tiers"]
-    for hit in (group := [hit for hit in group if hit.kind in STREAMS]):
-        by_folder[hit.folder].setdefault(hit.kind, hit)
-    chosen: dict[str, Hit] = {}
-    for folder in sorted(by_folder, key=lambda one: (-len(by_folder[one]), len(one), one)):
-        if not chosen.keys() & by_folder[folder].keys():
-            chosen |= by_folder[folder]
+    group = [hit for hit in group if hit.kind in STREAMS]
+    chosen = _chosen(group) if len(group) > 1 else {group[0].kind: group[0]}
     used = [chosen[name] for name in (*ANCHORS, "egg", "video") if name in chosen]
     labels: dict[str, str | None] = {**patterns.labels(used)}
     take = Take(
@@ -151,6 +149,18 @@ def _take(
             message = f"{hit.path} has the same id as {instead.path}, and is not used."
             take.findings.append(Finding(hit.kind, "duplicate", "warning", message))
     return take
+
+
+def _chosen(hits: list[Hit]) -> dict[str, Hit]:
+    """One file a stream. Files of two folders that each hold the take are never mixed."""
+    by_folder: dict[str, dict[str, Hit]] = defaultdict(dict)
+    for hit in hits:
+        by_folder[hit.folder].setdefault(hit.kind, hit)
+    chosen: dict[str, Hit] = {}
+    for folder in sorted(by_folder, key=lambda one: (-len(by_folder[one]), len(one), one)):
+        if not chosen.keys() & by_folder[folder].keys():
+            chosen |= by_folder[folder]
+    return chosen
 
 
 def _complete_labels(labels: dict[str, str | None], layout: Layout, source_name: str) -> None:

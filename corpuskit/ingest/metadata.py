@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from functools import cache, cached_property
 from pathlib import Path
 
 from corpuskit.dataset.vocabulary import ID_COLUMNS, SPEAKER_COLUMNS, column_name
@@ -12,7 +13,7 @@ from corpuskit.formats.table import find_column, read_table
 from corpuskit.ingest.checks.finding import Finding
 from corpuskit.ingest.layout import RESERVED, Layout, Sheet
 from corpuskit.ingest.patterns import Patterns
-from corpuskit.ingest.take import Leftover, SourceFile, Take
+from corpuskit.ingest.take import Leftover, SourceFile, Take, under_folders
 
 
 class _NoKeyError(FileError):
@@ -37,20 +38,19 @@ def apply_sheets(
         raise UsageError(
             f"The layout names the sheet {listing(layout.sheet.file)}, but {root} has none."
         )
-    read = []
+    read, under, meaning = [], under_folders(takes), cache(patterns.meaning)
     served: set[str] = set()
     described: set[str] = set()
     for folder, file in sorted(sheets, key=lambda one: len(one[0])):
-        under = [take for take in takes if take.is_under(folder)]
         try:
-            rows = _rows(file, layout.sheet, under)
+            rows = _rows(file, layout.sheet, under[folder])
         except _NoKeyError as error:
             if not layout.sheet.optional:
                 raise
             leftovers.append(Leftover(file.name, error.cause, unreadable=True))  # Someone's notes?
             continue
         read.append(file.name)
-        served.update(take.id for take in under)
+        served.update(take.id for take in under[folder])
         for row, key, targets, cells in rows:
             if not targets:
                 leftovers.append(
@@ -59,7 +59,7 @@ def apply_sheets(
             for take in targets:
                 described.add(take.id)
                 for name, cell in cells.items():
-                    take.labels[name] = patterns.meaning(name, cell) or take.labels.get(name)
+                    take.labels[name] = meaning(name, cell) or take.labels.get(name)
     for take in takes:
         if take.id in served and take.id not in described:
             message = "The metadata sheet has no row for it."
@@ -91,29 +91,15 @@ def _rows(
         )
     table = table.drop(columns=["id", *RESERVED], errors="ignore")
 
-    exact: dict[str, list[Take]] = defaultdict(list)
-    loose: dict[str, list[Take]] = defaultdict(list)
-    for take in takes:
-        names = {take.id, *(one.name for one in take.files.values())}
-        names |= {one.name.rpartition(".")[0] for one in take.files.values()}
-        names.add(take.labels.get("long_take") or take.id)
-        names = names if sheet.by == "id" else {take.labels.get(sheet.by) or take.id}
-        for index, spellings in ((exact, names), (loose, set(map(loose_key, names)))):
-            for spelling in spellings:
-                index[spelling].append(take)
-    parents = {_parent(one.name) for take in takes for one in take.files.values()} - {""}
-    rows, folder = [], file.name.rpartition("/")[0]
+    names = _Names(takes, sheet.by, file.name.rpartition("/")[0])
+    called, labels = table.pop("").tolist(), list(table)
+    rows = []
     first: dict[tuple[str, int], tuple[int, dict[str, str]]] = {}
-    for row, cells in table.to_dict("index").items():
-        key = cells.pop("")
-        path = "/".join(filter(None, [folder, key.replace("\\", "/").removeprefix("./")]))
-        targets = exact.get(key) or exact.get(path) or loose.get(loose_key(key), [])
-        if (parent := _parent(key)) in parents:  # bob/03.wav is not anna/03.wav.
-            targets = [
-                t for t in targets if any(_parent(f.name) == parent for f in t.files.values())
-            ]
-        wholes = {take.labels.get("long_take") or take.id for take in targets}
-        if sheet.by == "id" and len(wholes) > 1:
+    for row, key, *values in zip(
+        table.index, called, *(table[n].tolist() for n in labels), strict=True
+    ):
+        cells, targets = dict(zip(labels, values, strict=True)), names.takes(key)
+        if sheet.by == "id" and len(targets) > 1 and len(set(map(_whole, targets))) > 1:
             # Sweep numbers repeat between sittings; the row's own speaker or sitting may settle it.
             fitting = [
                 t
@@ -133,6 +119,47 @@ def _rows(
             raise FileError(file.path, f"rows {first[who][0]} and {row} disagree about {key!r}.")
         rows.append((row, key, targets, cells))
     return rows
+
+
+class _Names:
+    """What the rows of a sheet in ``folder`` may call each take."""
+
+    def __init__(self, takes: list[Take], by: str, folder: str) -> None:
+        self._takes, self._folder = takes, folder
+        self._exact: dict[str, list[Take]] = {}
+        for take in takes:
+            if by == "id":
+                names = {take.id, _whole(take)}
+                for file in take.files.values():
+                    names.update((file.name, file.name.rpartition(".")[0]))
+            else:
+                names = {take.labels.get(by) or take.id}
+            for name in names:
+                self._exact.setdefault(name, []).append(take)
+
+    def takes(self, key: str) -> list[Take]:
+        path = "/".join(filter(None, [self._folder, key.replace("\\", "/").removeprefix("./")]))
+        found = self._exact.get(key) or self._exact.get(path) or self._loose.get(loose_key(key), [])
+        if (parent := _parent(key)) and parent in self._parents:  # bob/03.wav is not anna/03.wav.
+            return [t for t in found if any(_parent(f.name) == parent for f in t.files.values())]
+        return found
+
+    @cached_property
+    def _loose(self) -> dict[str, list[Take]]:
+        found: dict[str, dict[str, Take]] = defaultdict(dict)
+        for name, takes in self._exact.items():
+            alike = found[loose_key(name)]
+            for take in takes:
+                alike[take.id] = take
+        return {key: list(alike.values()) for key, alike in found.items()}
+
+    @cached_property
+    def _parents(self) -> set[str]:
+        return {_parent(file.name) for take in self._takes for file in take.files.values()}
+
+
+def _whole(take: Take) -> str:
+    return take.labels.get("long_take") or take.id
 
 
 def _parent(path: str) -> str:

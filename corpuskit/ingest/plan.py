@@ -11,7 +11,8 @@ import pandas as pd
 from corpuskit.files import digest
 from corpuskit.ingest.find import Found
 from corpuskit.ingest.pairing import pair_egg, pair_video
-from corpuskit.ingest.take import Leftover, SourceFile, Take
+from corpuskit.ingest.take import Leftover, SourceFile, Take, under_folders
+from corpuskit.keys import within
 from corpuskit.progress import progress
 from corpuskit.store.shard import Stored
 
@@ -29,15 +30,18 @@ def pending_takes(
     A take is also pending if one of its recordings is ``damaged`` in the corpus.
     """
     settings = digest(str(_REVISION), found.root_name, found.layout.model_dump_json())
-    utterances = stored["utterances"]
-    spelled = dict(
-        zip(utterances["id"].str.casefold().tolist(), utterances["id"].tolist(), strict=True)
-    )
-    for take in found.takes:
-        take.id = spelled.get(take.id.casefold(), take.id)
-    known = utterances[utterances["id"].isin([take.id for take in found.takes])]
-    harmed = stored["streams"].loc[stored["streams"]["recording"].isin(damaged), "utterance"]
-    signatures = set(known.loc[~known["id"].isin(harmed), "signature"].tolist())
+    utterances, streams = stored["utterances"], stored["streams"]
+    folded = [take.id.casefold() for take in found.takes]
+    ids = utterances["id"]
+    # Arrow lowers letters quickly, but only in ASCII is that the same as folding their case.
+    known = utterances.loc[
+        within(ids.str.lower(), folded) | ~ids.str.isascii(), ["id", "signature"]
+    ]
+    spelled = {id.casefold(): id for id in known["id"].tolist()}
+    for take, id in zip(found.takes, folded, strict=True):
+        take.id = spelled.get(id, take.id)
+    harmed = streams.loc[within(streams["recording"], damaged), "utterance"]
+    signatures = set(known.loc[~within(known["id"], harmed), "signature"].tolist())
     leftovers = _pair_loose(found, stored, settings, signatures)
     for take in found.takes:
         take.signature = _signature(take, settings)
@@ -64,7 +68,7 @@ def _pair_loose(
     if not files:
         return []
     streams, durations = stored["streams"], stored["utterances"].set_index("id")["duration"]
-    earlier = streams[streams["offset"].notna() & streams["source"].isin(list(files))]
+    earlier = streams[streams["offset"].notna() & within(streams["source"], files)]
     paired: dict[str, dict[str, SourceFile]] = defaultdict(dict)
     stretches = {}
     for row in earlier[earlier["stream"].isin(list(loose))].itertuples():
@@ -81,10 +85,11 @@ def _pair_loose(
             stretch = stretches.get((take.id, stream), (0.0, 0.0))
             taken.setdefault(take.files[stream].name, []).append(stretch)
         lacking = [take for take in found.takes if stream not in take.files and loose[stream]]
+        under = under_folders(lacking)
         with progress(f"Pairing {title}", len(lacking)) as advance:
             # A sitting's own files first, then those that lie above several sittings.
             for folder in sorted(loose[stream], key=len, reverse=True):
-                takes = [one for one in lacking if one.is_under(folder) and stream not in one.files]
+                takes = [one for one in under[folder] if stream not in one.files]
                 leftovers += pair(takes, loose[stream][folder], taken, found.layout, advance)
     return leftovers
 
@@ -104,13 +109,14 @@ def _videos_to_search(found: Found) -> dict[str, list[SourceFile]]:
 
 def _recall(takes: dict[str, Take], stored: Mapping[str, pd.DataFrame]) -> None:
     """Tell each take what the corpus holds under its id."""
-    streams = stored["streams"][stored["streams"]["utterance"].isin(list(takes))]
-    recordings = stored["recordings"][stored["recordings"]["recording"].isin(streams["recording"])]
+    streams = stored["streams"][within(stored["streams"]["utterance"], takes)]
+    recordings = stored["recordings"]
+    recordings = recordings[within(recordings["recording"], streams["recording"])]
     places = {row["recording"]: Stored(**row) for row in recordings.to_dict("records")}
     for row in streams.astype(object).where(streams.notna(), None).to_dict("records"):
         takes[row["utterance"]].earlier[row["stream"]] = (row, places.get(row["recording"]))
     utterances = stored["utterances"].drop(columns=["duration", "signature"])
-    for row in utterances[utterances["id"].isin(list(takes))].to_dict("records"):
+    for row in utterances[within(utterances["id"], takes)].to_dict("records"):
         take = takes[row.pop("id")]
         if take.earlier.keys() - take.files.keys():
             # Only part of the take is here, and maybe not the part that its labels came from.

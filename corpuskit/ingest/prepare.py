@@ -18,6 +18,7 @@ from corpuskit.dataset.stream import Stream
 from corpuskit.errors import StoreError, UnknownNameError, UsageError, listing
 from corpuskit.ingest.screen_ema import screen_ema
 from corpuskit.ingest.sources import layout_of
+from corpuskit.keys import within
 from corpuskit.progress import progress
 from corpuskit.signals.rigid import LEAST_SPREAD_MM, Floats, bite_frame, fitted_motion, spread_mm
 from corpuskit.store.tables import frame
@@ -66,10 +67,11 @@ def prepare_ema(
         raise UsageError(
             "A bite sweep needs three sensors (front, left, right), and a palate sweep one."
         )
-    sittings = {name: _Sitting(corpus, name) for name in _sittings(corpus)}
-    bites, palates = (_by_sitting(corpus, ids, list(sittings)) for ids in (bite, palate))
-    preparations: dict[str, Preparation | None] = {}
-    for name, sitting in sittings.items():
+    names = _sittings(corpus)
+    bites, palates = (_by_sitting(corpus, ids, names) for ids in (bite, palate))
+    preparations: dict[_Sitting, Preparation | None] = {}
+    for name in names:
+        sitting = _Sitting(corpus, name)
         for hz in filter(None, (lowpass, reference_lowpass)):
             if not 0.5 <= hz < sitting.rate / 2:
                 raise UsageError(
@@ -83,14 +85,14 @@ def prepare_ema(
         if (id := palates.get(name)) and palate_sensor is not None:
             outline = outline_of(sitting.positions(one, id, [palate_sensor])[:, 0])
             one = replace(one, palate=id, outline=outline.round(3).tolist())
-        preparations[name] = one
+        preparations[sitting] = one
     return _commit(corpus, preparations)
 
 
 def unprepare_ema(corpus: Corpus | str | PathLike[str]) -> Corpus:
     """Go back to the raw EMA in the sittings that a corpus or selection has."""
     corpus = corpus if isinstance(corpus, Corpus) else load(corpus)
-    return _commit(corpus, dict.fromkeys(_sittings(corpus)))
+    return _commit(corpus, {_Sitting(corpus, name): None for name in _sittings(corpus)})
 
 
 def _sittings(corpus: Corpus) -> list[str]:
@@ -185,11 +187,10 @@ class _Sitting:
         return one
 
 
-def _commit(corpus: Corpus, preparations: dict[str, Preparation | None]) -> Corpus:
+def _commit(corpus: Corpus, preparations: dict[_Sitting, Preparation | None]) -> Corpus:
     catalog, findings, erms = corpus.catalog, list[dict[str, object]](), {}
-    sittings = [_Sitting(corpus, name) for name in preparations]
-    with progress("Screening", sum(len(one.streams) for one in sittings)) as advance:
-        for sitting in sittings:
+    with progress("Screening", sum(len(one.streams) for one in preparations)) as advance:
+        for sitting, preparation in preparations.items():
             layout, named = sitting.layout, catalog.sittings["named_sensors"].notna()[sitting.name]
             for id, stream in sitting.streams.items():
                 found = screen_ema(
@@ -198,7 +199,7 @@ def _commit(corpus: Corpus, preparations: dict[str, Preparation | None]) -> Corp
                     sitting.sensors if named else {},
                     layout.ema.reference,
                     layout.checks,
-                    preparations[sitting.name],
+                    preparation,
                 )
                 erms[id] = found.erms_mm
                 about = {"utterance": id, "comparative": False}
@@ -206,7 +207,9 @@ def _commit(corpus: Corpus, preparations: dict[str, Preparation | None]) -> Corp
                 advance(1)
     date = datetime.now(UTC).isoformat(timespec="seconds")
     rows = (
-        {"sitting": k, "settings": v.encode(), "date": date} for k, v in preparations.items() if v
+        {"sitting": k.name, "settings": v.encode(), "date": date}
+        for k, v in preparations.items()
+        if v
     )
     with writing(corpus.path) as writer:
         old, streams, table = map(writer.table, ("findings", "streams", "preparations"))
@@ -214,14 +217,14 @@ def _commit(corpus: Corpus, preparations: dict[str, Preparation | None]) -> Corp
             raise StoreError(
                 f"{corpus.name} has been ingested into since it was loaded. Try again."
             )
-        redone = old["utterance"].isin(erms) & (old["stream"] == "ema") & ~old["comparative"]
+        redone = within(old["utterance"], erms) & (old["stream"] == "ema") & ~old["comparative"]
         # Two files with one id are a duplicate too, but not one of a sensor.
         redone &= old["check"].isin(_CHECKS) | (
             (old["check"] == "duplicate") & old["sensor"].notna()
         )
-        own = streams["utterance"].isin(erms) & (streams["stream"] == "ema")
+        own = within(streams["utterance"], erms) & (streams["stream"] == "ema")
         new = pd.concat([old[~redone], frame("findings", findings)])
-        kept = table[~table["sitting"].isin(preparations)]
+        kept = table[~within(table["sitting"], (one.name for one in preparations))]
         writer.commit(
             {
                 "findings": new.sort_values("utterance", kind="stable"),

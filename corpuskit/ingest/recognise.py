@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
 from os import PathLike
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from corpuskit.dataset.vocabulary import ID_COLUMNS
 from corpuskit.errors import FileError, UnrecognisedError, listing
@@ -25,7 +25,7 @@ _SURE_FIT = 50
 _SAMPLE = 300
 # These take any sound file, so only a table among the files can speak for them.
 _BY_TABLE = ("keti", "plain")
-_MOST_TABLES = 20
+_MOST_OTHER_TABLES = 20
 _DESCRIBED = 0.6
 
 
@@ -72,9 +72,9 @@ def _sounds(files: Mapping[str, SourceFile]) -> list[str]:
 
 def _plain(source: str, files: Mapping[str, SourceFile]) -> Layout:
     """Named after its folder. Where names repeat between folders, ids have the folder in them."""
-    paths = {PurePosixPath(name).with_suffix("") for name in _sounds(files)}
+    paths = {name.rpartition(".")[0] for name in _sounds(files)}
     layout = load_layout("plain").model_copy(update={"name": corpus_name(source)})
-    if len({path.name.casefold() for path in paths}) == len(paths):
+    if len({path.rpartition("/")[2].casefold() for path in paths}) == len(paths):
         return layout
     patterns = layout.files.model_copy(update={"audio": ["{name}"], "tiers": ["{name}"]})
     return layout.model_copy(update={"id": "{folder}_{name}", "files": patterns})
@@ -87,15 +87,19 @@ def _by_table(source: str, files: Mapping[str, SourceFile]) -> Iterator[list[Lay
     sounds, described = _sounds(files), set()
     stems = Counter(map(loose_key, sounds))
     tables = [name for name in files if name.lower().endswith(table.SUFFIXES)]
-    for name in sorted(tables, key=lambda name: -files[name].size)[:_MOST_TABLES]:
+    fruitless = 0
+    for name in sorted(tables, key=lambda name: -files[name].size):
+        before = len(described)
         with suppress(FileError):
             rows = table.read_table(files[name].path, keys=(*keti.KEYS, *ID_COLUMNS))
             if set(keti.KEYS) <= set(map(plain, rows)):
                 yield [load_layout("keti")]
             if key := table.find_column(rows, ID_COLUMNS):
                 # A name that two files share, as a microphone's and an EGG's would, needs two rows.
-                said = Counter(map(loose_key, rows[key]))
-                described |= {stem for stem, count in stems.items() if said[stem] >= count}
+                said = Counter(map(loose_key, rows[key].tolist()))
+                described |= {stem for stem, count in said.items() if count >= stems[stem] > 0}
+        if (fruitless := fruitless + (len(described) == before)) == _MOST_OTHER_TABLES:
+            break
     if sum(stems[stem] for stem in described) >= _DESCRIBED * len(sounds):
         yield [_plain(source, files)]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 
@@ -17,49 +17,25 @@ from corpuskit.dataset.preparation import preparations_of
 from corpuskit.errors import UsageError
 from corpuskit.ingest import sources
 from corpuskit.ingest.find import Found, find
-from corpuskit.ingest.merge import TABLES, Tables, merge, tabled
+from corpuskit.ingest.merge import TABLES, Tables, Waiting, merge
 from corpuskit.ingest.plan import divide, pending_takes
 from corpuskit.ingest.renames import carried_over, find_renames, renumbered
 from corpuskit.ingest.repair import damaged_shards, recordings_in, retire
+from corpuskit.ingest.results import Checked, Ingested
 from corpuskit.ingest.screen import Job, Target, screen
 from corpuskit.ingest.take import Leftover, Screened, Take
-from corpuskit.parallel import run_jobs
+from corpuskit.ingest.withdrawn import withhold
+from corpuskit.keys import within
+from corpuskit.parallel import in_threads, run_jobs
 from corpuskit.progress import progress
 from corpuskit.store.location import named_folder
 from corpuskit.store.tables import frame
 from corpuskit.store.writer import Writer, writing
 
-__all__ = ["Checked", "Ingested", "check_folder", "ingest_folder"]
+__all__ = ["check_folder", "ingest_folder"]
 
 _COMMIT_EVERY_S = 5.0
 _JOBS_WORTH_PROCESSES = 6
-# As dicts, rows take ten times the memory that they do in a table.
-_MOST_LOOSE_ROWS = 2500
-
-
-@dataclass(frozen=True)
-class Checked:
-    """What ``check_folder`` found."""
-
-    layout: str
-    utterances: pd.DataFrame
-    findings: pd.DataFrame
-    leftovers: pd.DataFrame
-    """Files that are in no utterance: source, cause, and whether they were unreadable."""
-
-
-@dataclass(frozen=True)
-class Ingested:
-    """What ``ingest_folder`` did. The counts are of utterances."""
-
-    corpus: Corpus
-    layout: str
-    added: int
-    changed: int
-    renamed: int
-    unchanged: int
-    leftovers: pd.DataFrame
-    """Files that are in no utterance: source, cause, and whether they were unreadable."""
 
 
 def check_folder(
@@ -71,16 +47,17 @@ def check_folder(
     """Pair, align and screen a folder's recordings as ``ingest_folder`` does, and store nothing."""
     found = find(Path(source).expanduser().resolve(), layout)
     empty = {name: frame(name) for name in TABLES}
-    takes, unpaired = pending_takes(found, empty)
-    screened = Screened()
+    takes, problems = pending_takes(found, empty)
+    waiting = Waiting()
     for part in _screen(found, takes, workers):
-        screened.extend(part)
-    tables = merge(empty, [tabled(screened)])
+        waiting.add(part)
+        problems += part.unreadable
+    tables = merge(empty, waiting.taken())
     return Checked(
         found.layout.name,
         tables["utterances"].drop(columns="signature").set_index("id"),
         tables["findings"][FINDING_COLUMNS],
-        _leftovers(found, unpaired + screened.unreadable).drop(columns="root"),
+        _leftovers(found, problems).drop(columns="root"),
     )
 
 
@@ -107,7 +84,10 @@ def ingest_folder(
             raise UsageError(
                 f"{folder} cannot hold both synthetic and real recordings. Choose another name."
             )
-        before = {table: writer.table(table) for table in TABLES}
+        found, withheld = withhold(writer, found)
+        before = dict(
+            zip(TABLES, in_threads(writer.table, TABLES, threads=3, ahead=8), strict=True)
+        )
         shards = damaged_shards(writer) if repair else set()
         damaged = frozenset(recordings_in(before, shards))
         takes, problems = pending_takes(found, before, damaged)
@@ -116,16 +96,18 @@ def ingest_folder(
             sources.refuse_lost_sheet(writer.table("sources"), found)
         long = before["recordings"].query("frames > 60 * rate")["recording"]
         prepared = preparations_of(writer.table("preparations"))
-        target = Target(writer.folder, writer.scratch, damaged, frozenset(long), prepared)
+        target = Target(writer.folder, writer.scratch, damaged, frozenset(long), prepared, withheld)
         parts = _screen(found, takes, workers, target)
         after = _store(writer, found, before, parts, problems)
         if renames := find_renames(after["streams"], found):
-            after = merge(after, [tabled(Screened())], renames)
+            after = merge(after, Waiting().taken(), renames)
         if shards:
             after["recordings"] = retire(writer, after, shards)
         earlier, leftovers = writer.table("leftovers"), _leftovers(found, problems)
-        after["leftovers"] = pd.concat([earlier[earlier["root"] != found.root_name], leftovers])
-        moves = renames | renumbered(before["streams"], after["streams"])
+        elsewhere = earlier[earlier["root"] != found.root_name]
+        after["leftovers"] = pd.concat([elsewhere, withheld.unnamed(leftovers)])
+        touched = [*(take.id for take in takes), *renames]
+        moves = renames | renumbered(before["streams"], after["streams"], touched)
         _commit(writer, found, after | carried_over(writer, after, moves), finished=True)
         corpus = Corpus(writer.folder, writer.manifest)
     ids = [take.id for take in takes if take.earlier]
@@ -151,7 +133,7 @@ def _find(
     found = find(root, layout)
     folder = named_folder(found.layout.name)
     earlier = sources.earlier_layouts(folder, root) if found.recognised else []
-    return (find(root, layout, earlier) if earlier else found), folder
+    return (found if earlier in ([], [found.layout]) else find(root, layout, earlier)), folder
 
 
 def _store(
@@ -162,22 +144,19 @@ def _store(
     problems: list[Leftover],
 ) -> Tables:
     """Take in the workers' results, committing every few seconds so that a rerun redoes little."""
-    waiting, due = Screened(), time.monotonic() + _COMMIT_EVERY_S
-    packed: list[Tables] = []
+    waiting, due = Waiting(), time.monotonic() + _COMMIT_EVERY_S
     with closing(parts):
         for part in parts:
             for shard in {row["shard"] for row in part.rows["recordings"]}:
                 writer.accept_shard(shard)
-            waiting.extend(part)
+            waiting.add(part)
             problems += part.unreadable
-            if (started := time.monotonic()) > due and waiting.rows.get("utterances"):
-                tables, packed, waiting = merge(tables, [*packed, tabled(waiting)]), [], Screened()
+            if (started := time.monotonic()) > due and waiting.utterances:
+                tables = merge(tables, waiting.taken())
                 _commit(writer, found, tables, finished=False)
                 # A commit rewrites the tables, so a large corpus commits less often.
                 due = time.monotonic() + max(_COMMIT_EVERY_S, 50 * (time.monotonic() - started))
-            elif len(waiting.rows.get("utterances", ())) > _MOST_LOOSE_ROWS:
-                packed, waiting = [*packed, tabled(waiting)], Screened()
-    tables = merge(tables, [*packed, tabled(waiting)]) if packed or waiting.rows else dict(tables)
+    tables = merge(tables, waiting.taken()) if waiting.utterances else dict(tables)
     if tables["utterances"].empty:
         unread = [one for one in found.leftovers if one.unreadable] + problems
         causes = "".join(f"\n  {one.source}: {one.cause}" for one in unread[:10])
@@ -204,7 +183,7 @@ def _screen(
         workers = 1
     with (
         progress("Screening", len(takes)) as advance,
-        closing(run_jobs(screen, jobs, workers=workers)) as results,
+        closing(run_jobs(screen, jobs, workers=workers, needs=Job.paths)) as results,
     ):
         for job, result in zip(jobs, results, strict=True):
             advance(len(job.takes))
@@ -219,11 +198,11 @@ def _leftovers(found: Found, more: list[Leftover]) -> pd.DataFrame:
 def _contents(tables: Tables, ids: list[str]) -> dict[str, set[object]]:
     """By id, the recordings and labels whose change makes an utterance "changed"."""
     utterances = tables["utterances"].drop(columns="signature").set_index("id")
-    rows = utterances[utterances.index.isin(ids)].to_dict("index")
+    rows = utterances[within(utterances.index, ids)].to_dict("index")
     contents: dict[str, set[object]] = {
         id: {pair for pair in row.items() if pair[1] == pair[1]} for id, row in rows.items()
     }
-    streams = tables["streams"][tables["streams"]["utterance"].isin(ids)]
+    streams = tables["streams"][within(tables["streams"]["utterance"], ids)]
     for id, recording in zip(
         streams["utterance"].tolist(), streams["recording"].tolist(), strict=True
     ):

@@ -27,6 +27,7 @@ from corpuskit.ingest.screen_sound import SoundScreening
 from corpuskit.ingest.screen_tiers import add_tiers
 from corpuskit.ingest.take import Leftover, Row, Screened, SourceFile, Take
 from corpuskit.ingest.walk import storable
+from corpuskit.ingest.withdrawn import Withheld, is_withheld
 from corpuskit.store.shard import Recording, write_shard
 from corpuskit.timebase import Clock
 
@@ -44,6 +45,7 @@ class Target:
     long: frozenset[str] = frozenset()
     """Stored recordings that are long enough to be shared with later takes."""
     preparations: Mapping[str, Preparation] = field(default_factory=dict)
+    withheld: Withheld = field(default_factory=Withheld)
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,11 @@ class Job:
     layout: Layout
     takes: list[Take]
     target: Target | None
+
+    def paths(self) -> set[str | Path]:
+        """What a worker must be able to see."""
+        files = (file for take in self.takes for file in (*take.files.values(), *take.tiers))
+        return {file.location for file in files} | ({self.target.scratch} if self.target else set())
 
 
 def screen(job: Job) -> Screened:
@@ -81,6 +88,7 @@ class _Shared:
         self.out = Screened()
         self.recordings: dict[tuple[str, str], Recording] = {}
         self.clocks = Clocks(job.layout, job.takes)
+        self.withheld = job.target.withheld if job.target else Withheld()
         self.video = cache(read_video)
         self.spans = cache(lambda file: read_spans(file.path))
 
@@ -99,7 +107,7 @@ class _Screening:
 
     def run(self) -> None:
         sound, device, sweep = (self._recording(stream) for stream in ("audio", "egg", "ema"))
-        if not self.rows or not self._place(sound, sweep, device):
+        if not self.rows or is_withheld(self.findings) or not self._place(sound, sweep, device):
             return
         duration = self.end - self.origin
         sounds = SoundScreening(self.take, self.layout, self.shared.clocks, self.rows, self.origin)
@@ -108,6 +116,7 @@ class _Screening:
         sensors = self._ema(sweep) if sweep else None
         self._video(sound)
         self.findings += unequal_lengths(self.spans, self.policy)
+        self.findings += self.shared.withheld.findings(self.rows, (sound, device, sweep), duration)
         audio = self.rows.get("audio")
         heard = "@".join(filter(None, [audio["recording"], audio["cut"]])) if audio else ""
         if self.take.tiers:
@@ -146,7 +155,9 @@ class _Screening:
             key = file.name, stream if file.name.lower().endswith(".mat") else ""
             try:
                 recording = self.shared.recordings.get(key)
-                recording = recording or read_recording(stream, file, self.layout)
+                recording = recording or self.shared.withheld.admitted(
+                    file, read_recording(stream, file, self.layout)
+                )
                 self._row(stream, recording.hash, range(len(recording.samples)), file.name)
                 self.shared.recordings[key] = recording
                 return recording

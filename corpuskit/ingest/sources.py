@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import pandas as pd
 from pydantic import ValidationError
@@ -16,8 +16,9 @@ from corpuskit.errors import FileError, UsageError
 from corpuskit.ingest.find import Found
 from corpuskit.ingest.layout import Layout, built_in, load_layout
 from corpuskit.ingest.recordings import read_recording
-from corpuskit.ingest.take import Take
+from corpuskit.ingest.take import Take, upward
 from corpuskit.ingest.walk import storable
+from corpuskit.keys import places, within
 from corpuskit.store.manifest import has_manifest, read_manifest
 from corpuskit.store.tables import frame, read_table
 
@@ -60,12 +61,12 @@ def with_source(table: pd.DataFrame, found: Found) -> pd.DataFrame:
 
 def refuse_lost_sheet(table: pd.DataFrame, found: Found) -> None:
     """Without its sheet, a folder would be ingested again with its labels and speakers gone."""
-    now = {PurePosixPath(name).parent for name in found.sheets}
+    now = {name.rpartition("/")[0] for name in found.sheets}
+    served = {above for one in {take.folder for take in found.takes} for above in upward(one)}
     used = table.loc[table["root"] == found.root_name, "sheets"]
     for name in (name for text in used for name in json.loads(text)):
-        folder = PurePosixPath(name).parent
-        serves = any(PurePosixPath(take.folder).is_relative_to(folder) for take in found.takes)
-        if serves and folder not in now:
+        folder = name.rpartition("/")[0]
+        if folder not in now and folder in served:
             raise UsageError(
                 f"{found.root / name} gave this corpus its labels, and is gone or unreadable. "
                 "Put it back, or add --replace to drop those labels."
@@ -77,14 +78,20 @@ def refuse_namesakes(stored: Mapping[str, pd.DataFrame], found: Found, takes: li
     if not found.layout.ids_from_folders:
         return
     streams, utterances = stored["streams"], stored["utterances"]
-    sittings = streams["utterance"].map(utterances.set_index("id")["sitting"])
+    streams = streams[["utterance", "recording", "root"]].assign(
+        sitting=utterances["sitting"].array[places(streams["utterance"], utterances["id"])]
+    )
+    streams = streams[
+        within(streams["utterance"], (take.id for take in takes))
+        | within(streams["sitting"], {take.sitting for take in takes})
+    ]
     by_folder: dict[str, list[Take]] = defaultdict(list)
     for take in takes:
         by_folder[take.folder].append(take)
     for group in by_folder.values():
-        alike = streams["utterance"].isin([take.id for take in group])
+        alike = within(streams["utterance"], (take.id for take in group))
         if found.layout.sittings_from_folders:
-            alike |= sittings == group[0].sitting
+            alike |= (streams["sitting"] == group[0].sitting).to_numpy()
         rows = streams[alike]
         if rows.empty or (rows["root"] == found.root_name).any():
             continue

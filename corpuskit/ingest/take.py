@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -57,12 +60,24 @@ class Take:
     """What the corpus already holds under this id, by stream."""
     signature: str = ""
 
-    def is_under(self, folder: str) -> bool:
-        return not folder or f"{self.folder}/".startswith(f"{folder}/")
-
     @property
     def sitting(self) -> str:
         return self.labels["sitting"] or ""
+
+
+def upward(folder: str) -> list[str]:
+    """A folder and those above it, ending with the source folder, which is ""."""
+    parts = folder.split("/") if folder else []
+    return ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
+
+
+def under_folders(takes: Iterable[Take]) -> defaultdict[str, list[Take]]:
+    """For each folder, the takes in and under it."""
+    under, above = defaultdict(list), cache(upward)
+    for take in takes:
+        for folder in above(take.folder):
+            under[folder].append(take)
+    return under
 
 
 @dataclass
@@ -74,8 +89,3 @@ class Screened:
 
     def add(self, table: str, *rows: Row) -> None:
         self.rows.setdefault(table, []).extend(rows)
-
-    def extend(self, other: Screened) -> None:
-        for table, rows in other.rows.items():
-            self.add(table, *rows)
-        self.unreadable += other.unreadable

@@ -12,11 +12,14 @@ import pyarrow.parquet as pq
 
 from corpuskit.errors import StoreError
 from corpuskit.files import digest
-from corpuskit.store.manifest import Manifest, table_path
+from corpuskit.store.manifest import Manifest, read_manifest, table_path
+from corpuskit.store.soundness import sound_table
 
 STREAMS = ("audio", "egg", "ema", "video")
 LABEL_PREFIX = "label:"
 SPEAKER_PREFIX = "speaker:"
+
+_PLACES = ("recordings", "videos")
 
 
 def _columns(text: str, *, integer: str = "", real: str = "", flag: str = "") -> dict[str, str]:
@@ -65,6 +68,8 @@ COLUMNS = {
     "splits": _columns("name by part utterance", integer="fold"),
     "preparations": _columns("sitting settings date"),
     "verdicts": _columns("utterance stream check severity message recording", real="value limit"),
+    "earlier_takes": _columns("speaker utterance recording"),
+    "withdrawals": _columns("speaker mark recording date", integer="start stop"),
 }
 
 
@@ -82,7 +87,18 @@ def encode(table: pd.DataFrame) -> bytes:
     """A table as Parquet. Equal tables give equal bytes, so an unchanged one is not rewritten."""
     sink = pa.BufferOutputStream()
     arrow = pa.Table.from_pandas(table, preserve_index=False).replace_schema_metadata()
-    pq.write_table(arrow.combine_chunks(), sink, compression="zstd", store_schema=False)
+    # Trying to shrink hashes that never repeat would take half the time of a commit.
+    hashes = [
+        key for key in ("signature", "recording") if key in table and table[key][:9].is_unique
+    ]
+    pq.write_table(
+        arrow.combine_chunks(),
+        sink,
+        compression={name: "none" if name in hashes else "zstd" for name in table},
+        use_dictionary=[name for name in table if name not in hashes],
+        write_statistics=False,
+        store_schema=False,
+    )
     return bytes(sink.getvalue())
 
 
@@ -91,12 +107,17 @@ def read_table(folder: Path, manifest: Manifest, name: str) -> pd.DataFrame:
     if name not in manifest.tables:
         return frame(name)
     path = table_path(folder, manifest.tables[name])
+    if not path.exists() and (now := read_manifest(folder)).tables.get(name) != path.stem:
+        # Reclaiming deleted it. That changes only where the same recordings lie.
+        if name in _PLACES and now.tables.get("streams") == manifest.tables.get("streams"):
+            return read_table(folder, now, name)
+        raise StoreError(f"{folder} has been cleared of the state that was loaded. Load it again.")
     data = path.read_bytes() if path.is_file() else b""
     if digest(data) != manifest.tables[name]:
         raise StoreError(
             f"{path}, the {name} table, is missing or damaged. Restore it from a copy."
         )
-    arrow = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+    arrow = sound_table(path, name, data, COLUMNS.get(name, {}))
     table = arrow.to_pandas(use_threads=False, types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
     # A column that was added to the format since the table was written is empty.
     added = {key: kind for key, kind in COLUMNS.get(name, {}).items() if key not in table}
