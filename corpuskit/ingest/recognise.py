@@ -84,7 +84,7 @@ def _by_table(source: str, files: Mapping[str, SourceFile]) -> Iterator[list[Lay
     """KETI by its headings; or a plain folder, if its tables have a row for most sound files."""
     if any(name.lower().endswith((".pos", ".ema", ".lar", ".egg")) for name in files):
         return
-    sounds, described = _sounds(files), set()
+    sounds, described = _sounds(files), set[str]()
     stems = Counter(map(loose_key, sounds))
     tables = [name for name in files if name.lower().endswith(table.SUFFIXES)]
     fruitless = 0
