@@ -9,7 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from corpuskit.demo.speech import DEVICE_RATE, EMA_RATE, MIC_RATE, SENSORS, Signal, synthesize
+from corpuskit.demo.speech import (
+    DEVICE_RATE,
+    EMA_RATE,
+    MIC_RATE,
+    PLAIN,
+    SENSORS,
+    Manner,
+    Signal,
+    synthesize,
+)
 from corpuskit.demo.writers import write_pos, write_video, write_wav
 
 __all__ = ["FAULTS", "LAYOUT", "Sweep", "Truth", "make_sweep", "write_recording"]
@@ -41,7 +50,13 @@ pair = "sound"
 """ + "".join(f"{name} = {channel}\n" for channel, name in enumerate(SENSORS, 1))
 
 _SPEAKERS = {"S1": ("male", 110), "S2": ("female", 200), "S3": ("female", 180)}
-_EMOTIONS = {"neutral": 1.0, "happy": 1.25, "anger": 1.15, "sadness": 0.9}
+# Each has a factor of pitch, and a manner, so that measures and models have something to find.
+_EMOTIONS = {
+    "neutral": (1.0, PLAIN),
+    "happy": (1.25, Manner(effort=0.75, contact=0.5, movement=1.3)),
+    "anger": (1.15, Manner(effort=1.3, contact=0.75, movement=1.15)),
+    "sadness": (0.9, Manner(effort=0.4, contact=0.4, movement=0.55)),
+}
 _TEXTS = 3
 _TIP, _MIDDLE, _LIP = (
     list(SENSORS).index(name) for name in ("tongue_tip", "tongue_middle", "lower_lip")
@@ -66,8 +81,10 @@ class Truth:
     """The name of the check that should find it."""
 
 
-def make_sweep(seed: int, offset: float, *, pitch_hz: float = 120, syllables: int = 6) -> Sweep:
-    speech = synthesize(seed, pitch_hz=pitch_hz, syllables=syllables)
+def make_sweep(
+    seed: int, offset: float, *, pitch_hz: float = 120, syllables: int = 6, manner: Manner = PLAIN
+) -> Sweep:
+    speech = synthesize(seed, pitch_hz=pitch_hz, syllables=syllables, manner=manner)
     return Sweep(speech.microphone(), speech.device(offset), speech.ema)
 
 
@@ -143,8 +160,9 @@ def write_recording(folder: Path) -> dict[str, Truth]:
         for number, (emotion, text) in enumerate(prompts, 1):
             id, offset = f"{speaker}_{number:04}", round(rng.uniform(-0.1, 0.4), 3)
             fault = next(planted) if number % _TEXTS == 0 else None
+            factor, manner = _EMOTIONS[emotion]
             sweep = make_sweep(
-                len(sheet), offset, pitch_hz=pitch_hz * _EMOTIONS[emotion], syllables=5 + text
+                len(sheet), offset, pitch_hz=pitch_hz * factor, syllables=5 + text, manner=manner
             )
             if speaker == "S2":
                 sweep.device[:, 0] *= -1  # One sitting's device is wired the other way round.

@@ -9,7 +9,7 @@ import scipy.fft
 import soxr
 from numpy.typing import NDArray
 
-__all__ = ["DEVICE_RATE", "EMA_RATE", "MIC_RATE", "SENSORS", "Speech", "synthesize"]
+__all__ = ["DEVICE_RATE", "EMA_RATE", "MIC_RATE", "SENSORS", "Manner", "Speech", "synthesize"]
 
 Signal = NDArray[np.float64]
 
@@ -34,6 +34,21 @@ _VOWELS = (
     ((330, 750, 2300), 0.1, 0.0),
 )
 _PAUSE_S, _SYLLABLE_S = 0.3, 0.22
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How an utterance is spoken. Each number shows best in one stream."""
+
+    effort: float = 1.0
+    """The gain of the vowels. That of the hisses is its square."""
+    contact: float = 0.6
+    """The share of a cycle in which the folds touch."""
+    movement: float = 1.0
+    """The gain of the articulators' movements."""
+
+
+PLAIN = Manner()
 
 
 @dataclass(frozen=True)
@@ -63,7 +78,9 @@ class Speech:
         return channels + rng.normal(0, 5e-4, channels.shape)
 
 
-def synthesize(seed: int, *, pitch_hz: float = 120, syllables: int = 6) -> Speech:
+def synthesize(
+    seed: int, *, pitch_hz: float = 120, syllables: int = 6, manner: Manner = PLAIN
+) -> Speech:
     """A string of syllables, each a hiss and a vowel. One seed gives one utterance."""
     rng = np.random.default_rng(seed)
     edges = _PAUSE_S + np.cumsum([0, *rng.uniform(0.8, 1.2, syllables) * _SYLLABLE_S])
@@ -72,7 +89,7 @@ def synthesize(seed: int, *, pitch_hz: float = 120, syllables: int = 6) -> Speec
     f0 = pitch_hz * np.interp(time, edges, rng.uniform(0.85, 1.25, len(edges)))
     cycle = np.cumsum(f0) / MIC_RATE % 1
     # The folds close within a twentieth of a cycle, and peel apart slowly.
-    contact = np.sin(np.pi * np.interp(cycle, [0, 0.05, 0.6, 1], [0, 0.5, 1, 1])) ** 2
+    contact = np.sin(np.pi * np.interp(cycle, [0, 0.05, manner.contact, 1], [0, 0.5, 1, 1])) ** 2
     pulses = np.diff(contact, prepend=contact[0])
     sound, voicing = np.zeros((2, len(time)))
     vowels = [_VOWELS[i % len(_VOWELS)] for i in np.cumsum(rng.integers(1, 5, syllables))]
@@ -82,10 +99,12 @@ def synthesize(seed: int, *, pitch_hz: float = 120, syllables: int = 6) -> Speec
         voiced = np.interp(place, [0.22, 0.34, 0.88, 1], [0, 1, 0.8, 0])
         hiss = np.interp(place, [0, 0.1, 0.25], [0, 1, 0]) * rng.normal(0, 1, len(place))
         resonances = [*(formants * rng.uniform(0.95, 1.05, 3)), 3600, 4600]
-        sound[part] += rng.uniform(0.4, 0.7) * _resonate(pulses[part] * voiced, resonances, 110)
-        sound[part] += 0.06 * _resonate(hiss, [rng.uniform(3000, 7000)], 2500)
+        level = manner.effort * rng.uniform(0.4, 0.7)
+        sound[part] += level * _resonate(pulses[part] * voiced, resonances, 110)
+        sound[part] += 0.06 * manner.effort**2 * _resonate(hiss, [rng.uniform(3000, 7000)], 2500)
         voicing[part] += voiced
-    ema = _articulation(rng, frames, edges, np.array([vowel[1:] for vowel in vowels]))
+    targets = manner.movement * np.array([vowel[1:] for vowel in vowels])
+    ema = _articulation(rng, frames, edges, targets)
     return Speech(sound, (contact - 0.3) * voicing, ema, seed)
 
 
