@@ -8,6 +8,7 @@ from corpuskit.errors import CorpuskitError
 from corpuskit.lazy import imported
 
 if TYPE_CHECKING:
+    from corpuskit.cluster import on_cluster
     from corpuskit.dataset.utterance import Utterance
     from corpuskit.export.run import export_corpus
     from corpuskit.formats.ema import read_ema
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from corpuskit.signals.align import align
     from corpuskit.signals.alignment import Alignment
     from corpuskit.store.verify import verify
+    from corpuskit.upkeep.reclaim import reclaim, reclaim_caches
+    from corpuskit.upkeep.removal import readmit_speaker, remove_speaker
 
 __all__ = [
     "Alignment",
@@ -47,10 +50,15 @@ __all__ = [
     "kinematics",
     "load",
     "normalise_formants",
+    "on_cluster",
     "pitch",
     "prepare_ema",
     "read_ema",
     "read_tiers",
+    "readmit_speaker",
+    "reclaim",
+    "reclaim_caches",
+    "remove_speaker",
     "unprepare_ema",
     "verify",
     "voice_quality",
@@ -59,6 +67,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "cluster": ("on_cluster",),
     "dataset.utterance": ("Utterance",),
     "export.run": ("export_corpus",),
     "formats.ema": ("read_ema",),
@@ -75,6 +84,8 @@ _MODULES = {
     "signals.align": ("align",),
     "signals.alignment": ("Alignment",),
     "store.verify": ("verify",),
+    "upkeep.reclaim": ("reclaim", "reclaim_caches"),
+    "upkeep.removal": ("readmit_speaker", "remove_speaker"),
 }
 
 if not TYPE_CHECKING:

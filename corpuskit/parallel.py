@@ -1,4 +1,4 @@
-"""Run jobs on all cores."""
+"""Run jobs on all cores, or on a cluster."""
 
 from __future__ import annotations
 
@@ -8,16 +8,36 @@ import threading
 import time
 import warnings
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextvars import ContextVar
+from itertools import chain, islice
+from typing import Protocol, TypeVar
 
-__all__ = ["in_threads", "run_jobs", "worker_count"]
+__all__ = ["cluster_threads", "in_threads", "run_jobs", "worker_count"]
 
 RARE_COLLECTION = 50_000
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+Needs = Callable[[Job], Iterable[str | os.PathLike[str]]]
+
+
+class Cluster(Protocol):
+    def threads(self) -> int: ...
+
+    def run(
+        self, work: Callable[[Job], Result], jobs: Iterable[Job], needs: Needs[Job], threads: bool
+    ) -> Iterator[Result]: ...
+
+
+CLUSTER: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+"""Set by ``on_cluster``."""
+
+
+def cluster_threads() -> int:
+    """How many jobs to plan for at a time inside ``on_cluster``. Outside it, 0."""
+    return max(1, cluster.threads()) if (cluster := CLUSTER.get()) else 0
 
 
 def worker_count(asked: int | None) -> int:
@@ -42,12 +62,38 @@ def in_threads(
 
 
 def run_jobs(
-    work: Callable[[Job], Result], jobs: Sequence[Job], *, workers: int | None = None
+    work: Callable[[Job], Result],
+    jobs: Iterable[Job],
+    *,
+    workers: int | None = None,
+    threads: bool = False,
+    needs: Needs[Job] | None = None,
 ) -> Generator[Result, None, None]:
-    """Yield each job's result, in order. One job, or one worker, starts no process."""
-    if len(jobs) <= 1 or (count := min(len(jobs), worker_count(workers))) == 1:
-        yield from map(work, jobs)
+    """Yield each job's result, in order. One job, or one worker, starts no process.
+
+    ``threads`` says that the work is safe in threads, and that they will do. ``needs`` gives the
+    absolute paths that a job uses. With it, jobs go to the cluster of ``on_cluster``, however few
+    they are; so they must be harmless if run twice, and depend on no environment variable.
+    """
+    if needs and (cluster := CLUSTER.get()):
+        yield from cluster.run(work, jobs, needs, threads)
         return
+    jobs = iter(jobs)
+    first = list(islice(jobs, 2))
+    if len(first) == 2:
+        first += islice(jobs, max(0, (workers := worker_count(workers)) - 2))
+    count, jobs = min(len(first), workers or 1), chain(first, jobs)
+    if count <= 1:
+        yield from map(work, jobs)
+    elif threads:
+        yield from in_threads(work, jobs, threads=count, ahead=2 * count)
+    else:
+        yield from _in_processes(work, jobs, count)
+
+
+def _in_processes(
+    work: Callable[[Job], Result], jobs: Iterable[Job], count: int
+) -> Iterator[Result]:
     import joblib
 
     pool = joblib.Parallel(

@@ -126,9 +126,10 @@ def test_the_cache_serves_until_a_retake(corpus, source, monkeypatch):
     again = corpuskit.features(corpuskit.ingest_folder(source).corpus, "log-mel")
     assert len(calls) == 1
     assert [np.array_equal(first[id], again[id]) for id in first] == [False, True, True]
-    base = again["ABFNE01"]
-    while not isinstance(base, np.memmap):
-        base = base.base
+    for pack in corpus.cache.rglob("*.pack"):  # Mapped, not held: it shows what the file has.
+        with pack.open("r+b") as file:
+            file.write(bytes(pack.stat().st_size))
+    assert not again["ABFNE01"].any()
     assert not again["ABFNE01"].flags.writeable
 
 

@@ -14,6 +14,7 @@ from corpuskit.cli.root import (
     Encoding,
     LayoutName,
     Only,
+    Scheduler,
     Source,
     Workers,
     app,
@@ -40,9 +41,10 @@ def check(
     layout: LayoutName = None,
     everything: Annotated[bool, Option("--all", help="List every finding and leftover.")] = False,
     workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Pair and screen a folder's recordings without storing them."""
-    with drafting("check", source):
+    with drafting("check", source), corpuskit.on_cluster(scheduler):
         output.checked(corpuskit.check_folder(source, layout=layout, workers=workers), everything)
 
 
@@ -61,9 +63,10 @@ def ingest(
         bool, Option("--repair", help="Store damaged shards' recordings again.")
     ] = False,
     workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Add what is new or changed in a folder to a corpus."""
-    with drafting("ingest", source):
+    with drafting("ingest", source), corpuskit.on_cluster(scheduler):
         done = corpuskit.ingest_folder(
             source,
             layout=layout,

@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import corpuskit
 from corpuskit.cli.output import say
-from corpuskit.cli.root import CorpusName, Only, Workers, app, selected
+from corpuskit.cli.root import CorpusName, Only, Scheduler, Workers, app, selected
 from corpuskit.errors import counted
 
 _NAMES = "ef-ken, is09, glottal, kinematic; frames: log-mel, lld, kinematic-frames"
@@ -25,6 +26,7 @@ def features(
     ] = None,
     only: Only = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Compute a feature set for every utterance, and write it to one file."""
@@ -33,9 +35,10 @@ def features(
 
     opened = selected(corpus, only)
     named = [one.strip() for one in sensors.split(",")] if sensors else None
-    result = write_features(
-        opened, name, out, overwrite=overwrite, stream=stream, sensors=named, workers=workers
-    )
+    with corpuskit.on_cluster(scheduler):
+        result = write_features(
+            opened, name, out, overwrite=overwrite, stream=stream, sensors=named, workers=workers
+        )
     label = f"{opened.name}{' (SYNTHETIC)' * opened.synthetic}"
     size = counted(len(result.columns), "feature")
     say(f"{label}: {size} of {counted(len(result), 'utterance')}.")

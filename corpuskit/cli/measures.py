@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import corpuskit
 from corpuskit.cli.output import columns, say
-from corpuskit.cli.root import CorpusNames, Only, Workers, app, selected
+from corpuskit.cli.root import CorpusNames, Only, Scheduler, Workers, app, selected
 from corpuskit.errors import UsageError, counted
 from corpuskit.measures.registry import MEASURES, measure_named, parsed_settings, settings_of
 
@@ -26,6 +27,7 @@ def measure(
     settings: Settings = None,
     only: Only = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace the file.")] = False,
 ) -> None:
     """Measure every utterance, and write a table with its metadata and the settings."""
@@ -45,7 +47,8 @@ def measure(
     chosen = parsed_settings(function, settings or ())
     check_table_target(out, overwrite=overwrite)
     opened = [selected(corpus, only) for corpus in corpora]
-    tables = [function(corpus, workers=workers, **chosen) for corpus in opened]
+    with corpuskit.on_cluster(scheduler):
+        tables = [function(corpus, workers=workers, **chosen) for corpus in opened]
     write_table(pd.concat(tables, ignore_index=True), out)
     for corpus, table in zip(opened, tables, strict=True):
         label = f"{corpus.name}{' (SYNTHETIC)' * corpus.synthetic}"
@@ -78,16 +81,17 @@ def formants(
     settings: Settings = None,
     only: Only = None,
     workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Report formants by emotion and language, with vowel plots and a mixed model."""
     from corpuskit.measures.comparison.result import PAGE
-    from corpuskit.measures.comparison.run import compare_formants
 
     given = {"ceiling": ceiling, "tier": tier, "vowels": vowels}
     texts = [f"{name}={value}" for name, value in given.items() if value]
     chosen = parsed_settings(measure_named("formants"), [*texts, *(settings or ())])
     opened = [selected(corpus, only) for corpus in corpora]
-    found = compare_formants(
-        opened, out, reference=reference, voice=voice, workers=workers, **chosen
-    )
+    with corpuskit.on_cluster(scheduler):
+        found = corpuskit.compare_formants(
+            opened, out, reference=reference, voice=voice, workers=workers, **chosen
+        )
     say(f"{found!r}\n\nThe report is {out / PAGE}")

@@ -9,7 +9,7 @@ from typer import Argument, Option
 import corpuskit
 from corpuskit.cli.output import say
 
-__all__ = ["CorpusName", "CorpusNames", "Encoding", "Only", "Workers", "selected"]
+__all__ = ["CorpusName", "CorpusNames", "Encoding", "Only", "Scheduler", "Workers", "selected"]
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -27,13 +27,15 @@ LayoutName = Annotated[
     Option(metavar="NAME|FILE.toml", help="How the files are named. [default: recognised]"),
 ]
 Workers = Annotated[
-    int | None, Option(min=1, metavar="N", help="Processes to use. [default: all cores]")
+    int | None, Option(min=1, metavar="N", help="Processes on this machine. [default: all cores]")
+]
+Scheduler = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Work on a Dask cluster: tcp://HOST:PORT, or a scheduler file."),
 ]
 Encoding = Annotated[
     str | None, Option(metavar="NAME", help="The table's encoding. [default: detected]")
 ]
-
-
 Only = Annotated[
     list[str] | None,
     Option(metavar="COLUMN=VALUE", help="Only these: speaker=DP, id=DPMNE01. Repeatable."),

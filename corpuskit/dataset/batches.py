@@ -9,9 +9,11 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from corpuskit.dataset.buffers import recycled
+from corpuskit.dataset.shares import Share, batch_sizes
 from corpuskit.dataset.views import Views, views_of
 from corpuskit.errors import UnknownNameError, UsageError
 from corpuskit.parallel import in_threads
@@ -28,7 +30,7 @@ Items = NDArray[np.intp]
 
 _STREAMS = ("audio", "egg", "ema")
 _LONGEST_WINDOW_S = 7200
-_BATCHES_PER_BUCKET = 16
+_STEPS_PER_BUCKET = 16
 _THREADS = 2
 
 
@@ -62,13 +64,14 @@ class Windows:
             if name in (*_STREAMS, "start"):
                 raise UsageError(f"The column {name!r} has the name of another part of a batch.")
         self.duration, self._rate, self._random = duration, int(rate), window == "random"
-        self._texts = {"id": table.index.to_numpy()}
+        # In Arrow, as a forked worker would copy each Python string that it reads.
+        self._texts = {"id": pa.array(table.index)}
         self._numbers = {}
         for name in _names(labels):
             if table[name].dtype.kind in "biuf":
                 self._numbers[name] = table[name].to_numpy()
             else:
-                self._texts[name] = table[name].astype("str").fillna("").to_numpy()
+                self._texts[name] = pa.array(table[name].astype("str").fillna(""))
         # A window starts on a tick: a time that is on the grid of every stream.
         rates = [Fraction(view.rate).limit_denominator(1000) for view in self._views.values()]
         self._tick = math.lcm(*(r.denominator for r in rates)) / math.gcd(
@@ -100,24 +103,38 @@ class Windows:
         }
 
     def whole(self, stream: str) -> dict[str, NDArray[np.float32]]:
-        return dict(zip(self._texts["id"], self._views[stream].arrays, strict=True))
+        views = self._views[stream]
+        return {id: views.array(place) for place, id in enumerate(self._texts["id"].to_pylist())}
 
-    def plan(self, size: int, *, shuffle: bool, rng: np.random.Generator) -> list[Items]:
-        """Divide the items into batches. Whole utterances go with others of like length."""
-        if size < 1:
-            raise UsageError(f"size must be at least 1, not {size}.")
+    def plan(
+        self, size: int, world_size: int, *, shuffle: bool, rng: np.random.Generator
+    ) -> list[list[Items]]:
+        """Divide the items into steps, of a batch for each rank.
+
+        Whole utterances go with others of like length, so that no rank keeps the others waiting.
+        """
+        sizes = batch_sizes(len(self), size, world_size)
         order = rng.permutation(len(self)) if shuffle else np.arange(len(self))
         if self.duration is None:
-            bucket = np.arange(len(order)) // (size * _BATCHES_PER_BUCKET) * shuffle
+            bucket = np.arange(len(order)) // (size * world_size * _STEPS_PER_BUCKET) * shuffle
             order = order[np.lexsort((self._durations[order], bucket))]
-        plan = [order[start : start + size] for start in range(0, len(order), size)]
+        batches = np.split(order, sizes.cumsum()[:-1])
+        plan = [batches[at : at + world_size] for at in range(0, len(batches), world_size)]
         if shuffle and self.duration is None:
             plan[:-1] = [plan[i] for i in rng.permutation(len(plan) - 1)]
         return plan
 
-    def batches(self, size: int, *, shuffle: bool, seed: int | None) -> Iterator[Batch]:
+    def batches(
+        self, size: int, *, shuffle: bool, seed: int | None, share: Share
+    ) -> Iterator[Batch]:
+        if shuffle and seed is None and share != Share():
+            raise UsageError(
+                "Ranks and workers must shuffle alike, or their shares overlap. "
+                "Give them all the same seed, and another in each epoch: seed=epoch."
+            )
         rng = np.random.default_rng(seed)
-        plan, chance = self.plan(size, shuffle=shuffle, rng=rng), rng.random(len(self))
+        plan = share.of(self.plan(size, share.world_size, shuffle=shuffle, rng=rng))
+        chance = rng.random(len(self))
         return in_threads(
             lambda items: self.read(items, chance[items]), plan, threads=_THREADS, ahead=_THREADS
         )
@@ -130,7 +147,7 @@ class Windows:
             room = np.maximum(self._durations[utterances] - seconds, 0)
             ticks = (chance * (np.floor(room / self._tick + 1e-6) + 1)).astype(np.int64)
         batch: Batch = {"start": ticks * self._tick}
-        batch |= {name: values[utterances].tolist() for name, values in self._texts.items()}
+        batch |= {name: texts.take(utterances).to_pylist() for name, texts in self._texts.items()}
         batch |= {name: values[utterances] for name, values in self._numbers.items()}
         for name, views in self._views.items():
             starts = (ticks * round(self._tick * views.rate)).tolist()
@@ -145,7 +162,7 @@ def _cut(
     values = recycled((len(starts), length, *views.frame))
     spans = []
     for row, utterance, start in zip(values, utterances, starts, strict=True):
-        part = views.arrays[utterance][start : start + length]
+        part = views.array(utterance)[start : start + length]
         row[: len(part)] = part
         row[len(part) :] = 0
         spans.append((min(max(views.leads[utterance] - start, 0), len(part)), len(part)))

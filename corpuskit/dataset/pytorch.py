@@ -65,5 +65,7 @@ class _Plan(Sampler[list[int]]):
 
     def __iter__(self) -> Iterator[list[int]]:
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        for items in self._windows.plan(self._size, shuffle=self._shuffle, rng=rng)[: self._count]:
+        for (items,) in self._windows.plan(self._size, 1, shuffle=self._shuffle, rng=rng)[
+            : self._count
+        ]:
             yield items.tolist()

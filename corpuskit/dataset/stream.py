@@ -6,7 +6,7 @@ import json
 import math
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,9 @@ from corpuskit.formats.sweep import Sweep
 from corpuskit.signals.samples import to_float
 from corpuskit.store.shard import Stored
 from corpuskit.timebase import Clock
+
+if TYPE_CHECKING:
+    import xarray as xr
 
 _STORED = [field.name for field in fields(Stored)]
 
@@ -60,3 +63,9 @@ class Stream:
         if preparation is None:
             return self.sweep(span)
         return preparation.part(self.sweep, span, self.stored.frames, self.stored.rate)
+
+    def ema(
+        self, span: range, preparation: Preparation | None, sensors: dict[str, int]
+    ) -> xr.Dataset:
+        time = self.clock.times(span.start, span.stop)
+        return self.prepared(span, preparation).to_dataset(sensors, time)

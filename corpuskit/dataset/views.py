@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
 from corpuskit.dataset.catalog import Catalog
-from corpuskit.dataset.preparation import Preparation
+from corpuskit.dataset.grid import positions_on_grid, sound_on_grid
 from corpuskit.dataset.stream import Stream
 from corpuskit.errors import UnknownNameError, UsageError, listing
 from corpuskit.files import digest
 from corpuskit.store.cache import cached_arrays
-from corpuskit.store.location import cache_home
+from corpuskit.store.caches import cache_folder
 from corpuskit.timebase import sample_at
 
 Array = NDArray[np.float32]
 
 # Part of every key: raise it when a view's numbers change.
 _REVISION = 2
-_MARGIN_S = 0.05
 
 
 @dataclass(frozen=True)
@@ -34,9 +30,12 @@ class Views:
 
     rate: float
     frame: tuple[int, ...]
-    arrays: list[Array]
-    leads: list[int]
+    flat: Sequence[Array]
+    leads: NDArray[np.int64]
     """Zeros at the start of each array, from before its device was recording."""
+
+    def array(self, place: int) -> Array:
+        return self.flat[place].reshape(-1, *self.frame)
 
 
 @lru_cache(12)
@@ -46,6 +45,11 @@ def views_of(
     """One stream of some utterances. Kept, as every epoch asks for the same."""
     chosen = np.frombuffer(positions, np.intp)
     return _ema(catalog, chosen, sensors) if name == "ema" else _sound(catalog, chosen, name, rate)
+
+
+def forget() -> None:
+    """Let go of the cache's files, which Windows does not delete while they are mapped."""
+    views_of.cache_clear()
 
 
 def _sound(catalog: Catalog, positions: NDArray[np.intp], name: str, rate: int) -> Views:
@@ -111,68 +115,9 @@ def _views(
         assert stream is not None
         return compute(stream, i)
 
-    folder = cache_home() / catalog.manifest.id / f"{name}-{rate:g}hz"
+    folder = cache_folder(catalog.folder, catalog.manifest.id) / f"{name}-{rate:g}hz"
     keys = [f"{_REVISION} {row}" for row in rows]
     arrays = cached_arrays(folder, keys, array, label=f"Preparing {name}")
     first = np.maximum(columns["start"] - (name == "ema"), 0)
     begins = (first / columns["rate"] - columns["offset"]) / (1 + columns["drift"])
-    leads = sample_at(np.maximum(begins, 0), rate).tolist()
-    return Views(
-        rate, frame, [one.reshape(-1, *frame) for one in arrays] if frame else arrays, leads
-    )
-
-
-def positions_on_grid(
-    stream: Stream,
-    preparation: Preparation | None,
-    channels: list[int],
-    duration: float,
-    before: float,
-) -> NDArray[Any]:
-    """(frame, channel, axis), with frame ``i`` at ``i / rate``: interpolated if it must be.
-
-    Frames from before the first real one hold ``before``.
-    """
-    # The ends of a cut lie between its own frames and its neighbours'.
-    span = range(max(0, stream.span.start - 1), min(stream.stored.frames, stream.span.stop + 1))
-    values = stream.prepared(span, preparation).pick(channels)[..., :3]
-    times, rate = stream.clock.times(span.start, span.stop), stream.clock.rate
-    lead, last = max(0, int(sample_at(times[0], rate))), math.floor(times[-1] * rate + 1e-3)
-    if span.stop > stream.span.stop:
-        last = int(sample_at(duration, rate)) - 1
-    places = np.interp(np.arange(lead, last + 1) / rate, times, np.arange(len(times))).round(3)
-    first = places.astype(np.intp)
-    moved = values[first]
-    if len(off := np.flatnonzero(places > first)):
-        early, late, share = moved[off], values[first[off] + 1], (places - first)[off, None, None]
-        # Devices write zeros for a lost position, which must not be blended with a real one.
-        lost = np.minimum(*(np.abs(one).sum(axis=2, keepdims=True) for one in (early, late))) == 0
-        moved[off] = np.where(lost, 0, early + (late - early) * share)
-    return np.concatenate([np.full((lead, *values.shape[1:]), before, values.dtype), moved])
-
-
-def sound_on_grid(stream: Stream, rate: int, duration: float) -> Array:
-    """Sample ``i`` is at ``i / rate``. It ends where the stream or ``duration`` does."""
-    clock = stream.clock
-    span = clock.cut(-_MARGIN_S, duration + _MARGIN_S, stream.span)
-    real = range(
-        int(sample_at(max(0, clock.time(span.start)), rate)),
-        int(sample_at(min(duration, clock.time(span.stop)), rate)),
-    )
-    if not real:
-        return np.zeros(0, np.float32)
-    # soxr puts its first output on its first input. So start from the grid point, among those
-    # just before the recording, that falls most nearly on one of the device's samples.
-    grid = math.floor(clock.time(span.start) * rate + 1e-6) - np.arange(rate // 100)
-    places = (grid / rate * (1 + clock.drift) + clock.offset) * clock.rate
-    best = int(np.abs(places - np.rint(places)).round(3).argmin())
-    samples = stream.sound(span)
-    if padding := span.start - round(places[best]):
-        samples = np.concatenate([np.zeros(padding, np.float32), samples])
-    device_rate = clock.rate * (1 + clock.drift)
-    if device_rate != rate:
-        samples = soxr.resample(np.pad(samples, (0, 16)), device_rate, rate)
-    view = np.zeros(real.stop, np.float32)
-    part = samples[real.start - grid[best] : real.stop - grid[best]]
-    view[real.start : real.start + len(part)] = part
-    return view
+    return Views(rate, frame, arrays, sample_at(np.maximum(begins, 0), rate))

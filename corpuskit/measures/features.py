@@ -142,7 +142,7 @@ class _Job:
         table.attrs = _gaps(ids, status, arrays, values)
         return table
 
-    def _cached(self, spans: Spans, usable: list[int], workers: int | None) -> list[Array]:
+    def _cached(self, spans: Spans, usable: list[int], workers: int | None) -> Sequence[Array]:
         ids, seconds = spans.labels.index.tolist(), spans.labels["duration"].to_numpy()[usable]
 
         def job(i: int) -> Callable[[], Array]:
@@ -159,6 +159,7 @@ class _Job:
             label=f"Computing {self.label} features",
             workers=workers,
             worth_processes=lambda missing: seconds[missing].sum() >= self.chosen.threads_up_to_s,
+            needs=spans.needs,
         )
 
     def _settings(self, place: int) -> dict[str, Any]:

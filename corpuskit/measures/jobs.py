@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from corpuskit.signals.blas import one_blas_thread
 from corpuskit.signals.samples import to_float
 from corpuskit.store.shard import Stored
 from corpuskit.timebase import Clock
@@ -47,8 +48,6 @@ class Measure:
     """If there are other numbers than ``values``, such as time: all that every table has."""
     speed: float = 100
     """Roughly, times real time on a core. Work of under a second starts no process."""
-    threads: bool = False
-    """Whether ``compute`` releases the GIL for most of its time, so that threads will do."""
     revision: int = 1
     """Part of the cache's keys: raise it when the numbers change."""
 
@@ -61,11 +60,32 @@ class Task:
     settings: Mapping[str, Any]
 
 
+@dataclass(frozen=True)
+class Block:
+    """The rows of those tasks of a job that gave the same columns, end to end."""
+
+    places: list[int]
+    counts: list[int]
+    columns: dict[str, NDArray[Any]]
+
+
 def read_signal(folder: Path, stored: Stored, span: range, channel: int, clock: Clock) -> Signal:
     samples = to_float(stored.read(folder, span)[:, channel - 1])
     return Signal(samples, clock.rate * (1 + clock.drift), clock.time(span.start))
 
 
-def work(compute: Callable[..., Columns], tasks: Sequence[Task]) -> list[dict[str, NDArray[Any]]]:
-    results = (compute(task.read(), **task.settings) for task in tasks)
-    return [{name: np.atleast_1d(values) for name, values in one.items()} for one in results]
+def work(compute: Callable[..., Columns], tasks: Sequence[Task]) -> list[Block]:
+    alike: dict[Any, dict[int, list[NDArray[Any]]]] = {}
+    with one_blas_thread():  # Or the last digits would depend on the number of cores.
+        for place, task in enumerate(tasks):
+            result = compute(task.read(), **task.settings)
+            arrays = [np.atleast_1d(values) for values in result.values()]
+            alike.setdefault((tuple(result), *(one.dtype for one in arrays)), {})[place] = arrays
+    return [
+        Block(
+            list(found),
+            [len(arrays[0]) if arrays else 0 for arrays in found.values()],
+            dict(zip(names, map(np.concatenate, zip(*found.values(), strict=True)), strict=True)),
+        )
+        for (names, *_), found in alike.items()
+    ]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from corpuskit.measures.jobs import Measure
+from corpuskit.measures.results import Part
+
+_NOTHING = (pa.record_batch({}), 0, 0)
 
 
 @dataclass(frozen=True)
@@ -24,9 +25,11 @@ class Rows:
     values: pd.DataFrame
     """The index says which span each row is of, in ascending order."""
     about: pd.DataFrame
-    """A row for each span, as in ``status`` and ``settings``."""
+    """A row for each span, as in ``status``."""
     status: Sequence[str]
-    settings: Sequence[Mapping[str, Any]]
+    settings: Mapping[str, Any]
+    own: Mapping[str, Sequence[Any]]
+    """The settings that differ by span, which take the place of those in ``settings``."""
 
     def table(self, **further: Any) -> pd.DataFrame:
         """``further`` are settings that were applied after measuring.
@@ -47,8 +50,14 @@ class Rows:
             None if some else "unmeasurable" if status == "usable" else status
             for status, some in zip(self.status, measured, strict=True)
         ]
-        shown = pd.DataFrame([_shown({**one, **further}) for one in self.settings])
-        used = {name: one for name, one in shown.items() if name not in rows}
+        cells = {name: [_shown(one)] * len(spans) for name, one in self.settings.items()}
+        cells |= {name: list(map(_shown, values)) for name, values in self.own.items()}
+        cells |= {name: [_shown(one)] * len(spans) for name, one in further.items()}
+        used = {
+            name: pd.Series(values)
+            for name, values in cells.items()
+            if name not in rows and any(one is not np.nan for one in values)
+        }
         if self.measure.one_row:
             used = {"missing": pd.Series(causes, dtype="str")} | used
         about = {
@@ -68,19 +77,18 @@ class Rows:
         return table
 
 
-def stacked(measure: Measure, batches: Sequence[pa.RecordBatch | None]) -> pd.DataFrame:
+def stacked(measure: Measure, parts: Sequence[Part | None]) -> pd.DataFrame:
     """Each span's rows, end to end. A column that one of them lacks is missing there."""
-    given = [one for one in batches if one is not None]
+    given = [one for one in parts if one]
     names = measure.columns or measure.values
-    fullest = max(given, key=lambda one: (len(one), one.num_columns), default=pa.record_batch({}))
+    fullest, first, last = max(
+        given, key=lambda one: (one[2] - one[1], one[0].num_columns), default=_NOTHING
+    )
     schema = fullest.schema  # Its columns set the order.
-    if not len(fullest) and len(schema) <= len(names):
+    if first == last and len(schema) <= len(names):
         schema = pa.schema([])
     tables = [pa.Table.from_batches([], schema)]
-    tables += (
-        pa.Table.from_batches(alike)
-        for _, alike in groupby(filter(len, given), attrgetter("schema"))
-    )
+    tables += (pa.Table.from_batches([batch[start:stop]]) for batch, start, stop in _joined(given))
     held = set(schema.names)
     tables.append(pa.table({name: np.zeros(0) for name in names if name not in held}))
     table = pa.concat_tables(tables, promote_options="permissive")
@@ -88,8 +96,19 @@ def stacked(measure: Measure, batches: Sequence[pa.RecordBatch | None]) -> pd.Da
     for name, kind in zip(table.column_names, table.schema.types, strict=True):
         if kind == pa.bool_() and table[name].null_count:
             rows[name] = rows[name].astype("boolean")
-    rows.index = np.repeat(np.arange(len(batches)), [len(one or ()) for one in batches])
+    rows.index = np.repeat(np.arange(len(parts)), [one[2] - one[1] if one else 0 for one in parts])
     return rows
+
+
+def _joined(parts: Sequence[Part]) -> list[Part]:
+    """Those with rows, and neighbours as one: a slice takes time for each of its columns."""
+    joined: list[Part] = []
+    for batch, start, stop in parts:
+        if joined and joined[-1][0] is batch and joined[-1][2] == start:
+            joined[-1] = (batch, joined[-1][1], stop)
+        elif start < stop:
+            joined.append((batch, start, stop))
+    return joined
 
 
 def _repeated(columns: Mapping[Any, pd.Series], owners: NDArray[np.intp]) -> pd.DataFrame:
@@ -97,12 +116,10 @@ def _repeated(columns: Mapping[Any, pd.Series], owners: NDArray[np.intp]) -> pd.
     return pd.DataFrame({name: one.array.take(owners) for name, one in columns.items()}, copy=False)
 
 
-def _shown(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that fit in a cell: single values, and lists of names."""
-    shown = {}
-    for name, value in settings.items():
-        if isinstance(value, str | int | float):
-            shown[name] = value
-        elif isinstance(value, list | tuple) and value and isinstance(value[0], str):
-            shown[name] = " ".join(value)
-    return shown
+def _shown(setting: Any) -> Any:
+    """NaN unless it fits in a cell, as single values and lists of names do."""
+    if isinstance(setting, str | int | float):
+        return setting
+    if isinstance(setting, list | tuple) and setting and isinstance(setting[0], str):
+        return " ".join(setting)
+    return np.nan

@@ -48,10 +48,15 @@ class Spans:
     def lengths(self) -> list[float]:
         """In seconds."""
         ends = np.reshape(self.bounds, (-1, 2)).clip(0, self.labels[["duration"]].to_numpy())
-        return list(ends[:, 1] - ends[:, 0])
+        return list((ends[:, 1] - ends[:, 0]).tolist())
 
     def status(self, stream: str) -> list[str]:
-        return list(self.corpus.catalog.status[stream].iloc[self.positions])
+        return list(self.corpus.catalog.status[stream].array[self.positions].tolist())
+
+    @property
+    def needs(self) -> list[Path]:
+        """What a worker must see to read them."""
+        return [self.corpus.path / "shards"]
 
     def identities(self, stream: str) -> list[str]:
         """For each, all that its samples and their times depend on."""
@@ -65,13 +70,15 @@ class Spans:
         return list(map(str, zip(self.bounds, *columns, strict=True)))
 
     def reader(self, stream: str, place: int) -> Callable[[], Any]:
-        """A function that reads one span, here or in a worker."""
-        position, bounds = int(self.positions[place]), self.bounds[place]
-        if stream == "ema":
-            return partial(getattr, self.corpus[position].between(*bounds), "ema")
-        found = Stream.of(self.corpus.catalog, stream, position)
+        """A function that reads one span, here or in a worker, which needs no table for it."""
+        catalog = self.corpus.catalog
+        found = Stream.of(catalog, stream, int(self.positions[place]))
         assert found is not None
-        span = found.clock.cut(*bounds, found.span)
+        span = found.clock.cut(*self.bounds[place], found.span)
+        if stream == "ema":
+            sitting = self.labels["sitting"].iat[place]
+            way = catalog.preparations.get(sitting), catalog.sittings.at[sitting, "sensors"]
+            return partial(found.ema, span, *way)
         return partial(read_signal, found.folder, found.stored, span, found.channel, found.clock)
 
 

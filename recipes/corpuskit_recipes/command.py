@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
+import corpuskit
 import corpuskit_recipes as recipes
 from corpuskit.cli.output import columns, say
-from corpuskit.cli.root import Only, selected
+from corpuskit.cli.root import CorpusNames, Only, Scheduler, selected
 from corpuskit.errors import UsageError, counted
 from corpuskit_recipes.registry import RECIPES
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 Texts = list[str] | None
 
 RecipeName = Annotated[str, Argument(metavar="RECIPE", help=f"One of {', '.join(RECIPES)}.")]
-Corpora = Annotated[list[str], Argument(metavar="CORPUS...", help="Names or folders.")]
 Configs = Annotated[
     Texts,
     Option("--config", metavar="NAME|FILE.toml", help="Settings over the defaults. Repeatable."),
@@ -50,7 +50,7 @@ Table = Annotated[Path | None, Option(metavar="FILE.csv", help="Write the table 
 
 def train(
     recipe: RecipeName,
-    corpora: Corpora,
+    corpora: CorpusNames,
     out: Annotated[Path, Option(metavar="RUN", help="The folder for the model and its report.")],
     config: Configs = None,
     settings: Settings = None,
@@ -60,33 +60,29 @@ def train(
     test: Tests = None,
     only: Only = None,
     device: Device = "auto",
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train and score an emotion model. After an interruption, the same command goes on."""
-    run = recipes.train(
-        recipe,
-        [selected(name, only) for name in corpora],
-        out=out,
-        test=test or (),
-        device=device,
-        overwrite=overwrite,
-        **_options(config, settings, encoder, split, folds),
-    )
+    with corpuskit.on_cluster(scheduler):
+        run = recipes.train(
+            recipe,
+            [selected(name, only) for name in corpora],
+            out=out,
+            test=test or (),
+            device=device,
+            overwrite=overwrite,
+            **_options(config, settings, encoder, split, folds),
+        )
     if _first_process():
-        metrics = run.metrics
-        low, high = (metrics["interval"] or {}).get("ua", (None, None))
-        interval = "" if low is None else f" (95% interval {low:.1%} to {high:.1%})"
-        say(f"\nUA {metrics['ua']:.1%}{interval}, WA {metrics['wa']:.1%}, on {metrics['n']:,}.")
-        if metrics["shares_speakers"] is not False:
-            verb = "are" if metrics["shares_speakers"] else "may be"
-            say(f"Speakers {verb} SHARED between training and test, which flatters the scores.")
+        say(f"\n{run.summary}")
         say(f"The report is {run.report}. Next: corpuskit predict {shlex.quote(str(out))} INPUT")
 
 
 def ablate(
     recipe: RecipeName,
     name: Annotated[str, Argument(metavar="SET", help="One of the recipe's sets of configs.")],
-    corpora: Corpora,
+    corpora: CorpusNames,
     out: Annotated[Path, Option(metavar="DIR", help="The folder for the runs and their table.")],
     config: Configs = None,
     settings: Settings = None,
@@ -96,19 +92,21 @@ def ablate(
     test: Tests = None,
     only: Only = None,
     device: Device = "auto",
+    scheduler: Scheduler = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Train each config of a set on the same split, and tabulate the runs."""
-    table = recipes.ablate(
-        recipe,
-        name,
-        [selected(one, only) for one in corpora],
-        out=out,
-        test=test or (),
-        device=device,
-        overwrite=overwrite,
-        **_options(config, settings, encoder, split, folds),
-    )
+    with corpuskit.on_cluster(scheduler):
+        table = recipes.ablate(
+            recipe,
+            name,
+            [selected(one, only) for one in corpora],
+            out=out,
+            test=test or (),
+            device=device,
+            overwrite=overwrite,
+            **_options(config, settings, encoder, split, folds),
+        )
     if _first_process():
         say()
         _show_runs(table)
@@ -121,11 +119,13 @@ def predict(
     ],
     out: Table = None,
     device: Device = "auto",
+    scheduler: Scheduler = None,
 ) -> None:
     """Say which emotion each recording has. Without --out, the table is printed as CSV."""
     from corpuskit.formats.table import csv_bytes
 
-    table = recipes.predict(run, inputs, out=out, device=device)
+    with corpuskit.on_cluster(scheduler):
+        table = recipes.predict(run, inputs, out=out, device=device)
     if out is None:
         say(csv_bytes(table.round(6).reset_index()).decode("utf-8-sig").rstrip("\n"))
     else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ import corpuskit
 from corpuskit import Corpus
 from corpuskit.errors import UsageError
 from corpuskit.files import digest
-from corpuskit.parallel import in_threads, worker_count
-from corpuskit.store.cache import cached_arrays
+from corpuskit.parallel import run_jobs
+from corpuskit.store.cache import cached_jobs
 
 Array = NDArray[np.float32]
 Rows = NDArray[np.intp]
@@ -54,19 +55,19 @@ class Examples:
     ) -> list[Array]:
         """``compute`` of each sound, flattened, on all cores, and mapped from the cache.
 
-        ``settings`` must tell apart everything that it depends on, besides the samples.
+        ``settings`` must tell apart everything that it depends on, besides the samples. On a
+        cluster, ``compute`` is sent with each few sounds, so it should refer to nothing large.
         """
         arrays: list[Array] = []
         for corpus in self.corpora:
             sounds = _signals(corpus, stream)
 
-            def upright(i: int, sounds: list[tuple[Array, bool]] = sounds) -> NDArray[Any]:
-                sound, inverted = sounds[i]
-                return compute(-sound if inverted else sound)
+            def job(i: int, sounds: list[tuple[Array, bool]] = sounds) -> Callable[[], Array]:
+                return partial(_upright, compute, *sounds[i])
 
             keys = [f"{settings} {'-' * inverted}{digest(one.data)}" for one, inverted in sounds]
             label = f"Encoding {corpus.name}"
-            arrays += cached_arrays(corpus.cache / name, keys, upright, label=label)
+            arrays += cached_jobs(corpus.cache / name, keys, job, label=label, needs=())
         return arrays
 
 
@@ -96,8 +97,11 @@ class Sounds(Examples):
         return self._each(lambda sound: np.asarray(compute(sound), np.float32).ravel())
 
     def _each(self, work: Callable[[Array], Any]) -> list[Any]:
-        threads = worker_count(None)
-        return list(in_threads(work, self._sounds, threads=threads, ahead=2 * threads))
+        return list(run_jobs(work, self._sounds, threads=True, needs=lambda _: ()))
+
+
+def _upright(compute: Callable[[Array], NDArray[Any]], sound: Array, inverted: bool) -> Array:
+    return compute(-sound if inverted else sound)
 
 
 def _signals(

@@ -5,9 +5,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from copy import deepcopy
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from corpuskit.cluster import ClusterError
 from corpuskit.errors import UsageError
 from corpuskit.files import digest_of
 from corpuskit_recipes.core.examples import RATE, Array, Examples
@@ -29,6 +32,7 @@ _REVISION = 1
 _SHORTEST = RATE // 25
 _LONGEST = 30 * RATE
 _FRAME = RATE // 50
+_LOADING = threading.Lock()
 
 
 class Encoder:
@@ -40,6 +44,7 @@ class Encoder:
     def __init__(self, name: str, hardware: Hardware, layers: Sequence[int] = ()) -> None:
         self.model, self.preprocessor = load_pretrained(name)
         self.hardware = hardware
+        self._name = str(Path(name).absolute()) if Path(name).is_dir() else name
         self._thread, self._lock = threading.local(), threading.Lock()
         config = self.model.config
         self._whisper = config.model_type == "whisper"
@@ -54,6 +59,11 @@ class Encoder:
         config.num_hidden_layers = len(stack.layers)
         self._longest = config.max_source_positions * _FRAME if self._whisper else _LONGEST
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A cluster's worker is sent its name, not its weights."""
+        precision = "bfloat16" if self.hardware.mixed(training=False) else "float32"
+        return _on_worker, (self._name, precision, self.layers, self.fingerprint)
+
     @cached_property
     def fingerprint(self) -> str:
         """Of everything but the samples that the outputs depend on. A name could be reused."""
@@ -67,6 +77,12 @@ class Encoder:
     @cached_property
     def _runner(self) -> Any:
         return tuned(self.model, self.hardware, self._note_units)
+
+    @cached_property
+    def front(self) -> Any:
+        """wav2vec2's convolutions alone, on the device, as ``convolved`` takes them."""
+        convolutions = deepcopy(self.model.feature_extractor).to(self.hardware.device)
+        return SimpleNamespace(feature_extractor=convolutions)
 
     def _note_units(self, _: object, inputs: tuple[Tensor]) -> None:
         if (units := getattr(self._thread, "units", None)) is not None:
@@ -122,6 +138,28 @@ class Encoder:
         with quietly():
             self.model.save_pretrained(folder, state_dict=weights, save_original_format=False)
             self.preprocessor.save_pretrained(folder)
+
+
+def _on_worker(*description: Any) -> Encoder:
+    with _LOADING:  # Its threads share one.
+        return _loaded(*description)
+
+
+@lru_cache(1)
+def _loaded(name: str, precision: str, layers: tuple[int, ...], fingerprint: str) -> Encoder:
+    """On the worker's GPU if it has one, as the process that sent it may have none."""
+    # What ``derived`` sets for its own threads.
+    torch.set_num_threads(1)
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    advice = "Name a folder with the model, which all workers share under the same path."
+    try:
+        encoder = Encoder(name, Hardware(device, precision), layers)
+    except UsageError as error:
+        raise ClusterError(f"On a worker: {str(error).splitlines()[0]}\n{advice}") from error
+    if encoder.fingerprint != fingerprint:
+        raise ClusterError(f"A worker's {name} has other weights or settings than here.\n{advice}")
+    return encoder
 
 
 def _incidental(key: str) -> bool:

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -113,20 +111,19 @@ def convolutions(encoder: Encoder, examples: Examples, stream: str) -> list[Arra
 
     Each goes alone and unpadded, since their group norm would span the padding.
     """
-    hardware, model = encoder.hardware, encoder.model
-    front = SimpleNamespace(feature_extractor=deepcopy(model.feature_extractor).to(hardware.device))
 
     def compute(samples: Array) -> Array:
         samples = np.pad(samples, (0, max(0, _SHORTEST - len(samples))))
         (samples,) = encoder.preprocessor(samples, sampling_rate=RATE).input_values
-        pieces = torch.tensor(samples, device=hardware.device).tensor_split(
+        pieces = torch.tensor(samples, device=encoder.hardware.device).tensor_split(
             -(-len(samples) // _LONGEST)
         )
-        with torch.no_grad(), hardware.autocast(training=False):
-            return torch.cat([convolved(front, piece) for piece in pieces]).float().cpu().numpy()
+        with torch.no_grad(), encoder.hardware.autocast(training=False):
+            frames = torch.cat([convolved(encoder.front, piece) for piece in pieces])
+        return frames.float().cpu().numpy()
 
     flat = encoder.derived(examples, stream, "convolutions", compute)
-    return [one.reshape(-1, model.config.conv_dim[-1]) for one in flat]
+    return [one.reshape(-1, encoder.model.config.conv_dim[-1]) for one in flat]
 
 
 def articulators(corpora: Sequence[Corpus]) -> list[str]:
