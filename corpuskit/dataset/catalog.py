@@ -68,11 +68,14 @@ class Catalog:
             values = values.reindex(self.ids)
             table[name] = values.combine_first(table[name]) if name in table else values
             if name == "emotion":
-                stored = self.table("utterances")[["emotion", "category"]]
-                categories = dict(stored.drop_duplicates("emotion").to_numpy().tolist())
-                given = values.dropna().map(lambda one: categories.get(one) or category_of(one))
-                table["category"] = given.combine_first(table["category"])
+                table["category"] = self._categories(values).combine_first(table["category"])
         return table
+
+    def _categories(self, emotions: pd.Series) -> pd.Series:
+        """Those that the layouts gave these emotions, or else the usual ones."""
+        stored = self.table("utterances")[["emotion", "category"]].drop_duplicates("emotion")
+        given = dict(stored.to_numpy().tolist())
+        return emotions.dropna().map(lambda one: given.get(one) or category_of(one))
 
     @cached_property
     def speaker_columns(self) -> list[tuple[str, pd.Series]]:
