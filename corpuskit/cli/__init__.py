@@ -8,7 +8,7 @@ import os
 import sys
 import warnings
 
-from corpuskit.cli import commands, exchange, features, measures  # noqa: F401 (they register)
+from corpuskit.cli import commands, exchange, features, measures, upkeep  # noqa: F401 (to register)
 from corpuskit.cli.root import add_outer_commands, app
 from corpuskit.errors import CorpuskitError
 from corpuskit.parallel import RARE_COLLECTION

@@ -7,7 +7,7 @@ import re
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from corpuskit.errors import StoreError
+from corpuskit.errors import CorpusNotFoundError, StoreError
 from corpuskit.files import digest
 
 FILE = "manifest.json"
@@ -15,6 +15,7 @@ FORMAT_VERSION = 1
 
 _HASH = re.compile(r"[0-9a-f]{32}")
 _MOST_BYTES = 64 << 20
+_MOST_UTTERANCES = 30_000_000
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,16 @@ class Manifest:
     tables: dict[str, str] = field(default_factory=dict)
     shards: dict[str, int] = field(default_factory=dict)
     """Size in bytes, by hash."""
+
+    def is_sound(self) -> bool:
+        """A stranger's JSON can hold anything."""
+        fields = (self.utterances, self.synthetic, self.unfinished, self.tables, self.shards)
+        return (
+            tuple(map(type, fields)) == (int, bool, list, dict, dict)
+            and all(isinstance(root, str) for root in self.unfinished)
+            and all(type(n) is int and 0 <= n < 1 << 50 for n in self.shards.values())
+            and 0 <= self.utterances <= _MOST_UTTERANCES
+        )
 
     def encode(self) -> bytes:
         body = {"format": "corpuskit", "version": FORMAT_VERSION, **asdict(self)}
@@ -63,6 +74,8 @@ def has_manifest(folder: Path) -> bool:
 def read_manifest(folder: Path) -> Manifest:
     """Read the current manifest, and check it against its own checksum."""
     path = folder / FILE
+    if not has_manifest(folder):
+        raise CorpusNotFoundError(f"{path} is gone. The corpus has been moved or deleted.")
     try:
         with path.open("rb") as file:
             body = json.loads(file.read(_MOST_BYTES))
@@ -77,6 +90,8 @@ def read_manifest(folder: Path) -> Manifest:
                 f"{FORMAT_VERSION}. Install a newer corpuskit."
             )
         manifest = Manifest(**body)
+        if not manifest.is_sound():
+            raise ValueError("a field has a value that it cannot have")
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise StoreError(f"{path} is damaged: {error}. Restore it from a copy.") from error
     _checked(folder, manifest.id)

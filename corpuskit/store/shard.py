@@ -8,22 +8,25 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from corpuskit.errors import StoreError
 from corpuskit.files import digest_of
 from corpuskit.formats.blocks import Blocks, Samples, bytes_of, held_if_short
-from corpuskit.store.manifest import shard_path
+from corpuskit.store.manifest import Manifest, read_manifest, shard_path
+from corpuskit.store.tables import read_table
+
+SAMPLE_BYTES = {"int16": 2, "int32": 4, "float32": 4, "float64": 8}
 
 _BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
-_TYPES = ("int16", "int32", "float32", "float64")
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,14 @@ class Recording:
     columns: str = ""
     """For EMA, the names of the last axis, separated by spaces."""
     header: str = "{}"
+    name: str = ""
+    """The hash that it is stored under, if it is."""
 
     @cached_property
     def hash(self) -> str:
         """Of the contents, so that a renamed or retagged file is the same recording."""
         form = json.dumps([self.samples.dtype.name, self.samples.shape, float(self.rate)])
-        return digest_of(chain([form], bytes_of(self.samples)))
+        return self.name or digest_of(chain([form], bytes_of(self.samples)))
 
 
 @dataclass(frozen=True)
@@ -65,22 +70,38 @@ class Stored:
 
     def opened(self, folder: Path, stream: str) -> Recording:
         """The recording again, as it was read from its file."""
-        dtype = self.read(folder, range(0)).dtype
-        samples = Blocks((self.frames, *self._frame), dtype, partial(self.read, folder))
-        return Recording(stream, held_if_short(samples), self.rate, self.columns, self.header)
+        samples = Blocks(
+            (self.frames, *self._frame), self._type(folder), partial(self.read, folder)
+        )
+        about = (self.rate, self.columns, self.header, self.recording)
+        return Recording(stream, held_if_short(samples), *about)
+
+    def _type(self, folder: Path) -> np.dtype[Any]:
+        if self.dtype not in SAMPLE_BYTES:
+            raise StoreError(f"{folder} is damaged: {self.dtype!r} is not a type of sample.")
+        return np.dtype(self.dtype).newbyteorder("<")
 
     def read(self, folder: Path, span: range) -> NDArray[Any]:
         """Read some frames. Arrays are contiguous, so this needs no HDF5 and no lasting handle."""
-        path = shard_path(folder, self.shard)
-        frame = self._frame
-        if self.dtype not in _TYPES:
-            raise StoreError(f"{folder} is damaged: {self.dtype!r} is not a type of sample.")
-        dtype = np.dtype(self.dtype).newbyteorder("<")
+        path, frame, dtype = shard_path(folder, self.shard), self._frame, self._type(folder)
         count = len(span) * math.prod(frame)
         start = self.byte + span.start * math.prod(frame) * dtype.itemsize
-        if not path.is_file() or path.stat().st_size < start + count * dtype.itemsize:
+        if path.is_file() and path.stat().st_size >= start + count * dtype.itemsize:
+            return np.fromfile(path, dtype, count, offset=start).reshape(len(span), *frame)
+        if self.shard in (manifest := read_manifest(folder)).shards:
             raise StoreError(f"{path} is missing or cut short. Run `corpuskit verify` on {folder}.")
-        return np.fromfile(path, dtype, count, offset=start).reshape(len(span), *frame)
+        # The shard has been written anew since this corpus was loaded.
+        now = _recordings(folder, manifest.tables.get("recordings", ""))
+        row = now.loc[self.recording] if self.recording in now.index else None
+        if row is None or row["shard"] not in manifest.shards:
+            raise StoreError(f"That recording is no longer in {folder}. Load the corpus again.")
+        return replace(self, shard=row["shard"], byte=int(row["byte"])).read(folder, span)
+
+
+@lru_cache(2)
+def _recordings(folder: Path, hash: str) -> pd.DataFrame:
+    table = read_table(folder, Manifest("", tables={"recordings": hash}), "recordings")
+    return table.drop_duplicates("recording").set_index("recording")[["shard", "byte"]]
 
 
 def write_shard(recordings: Iterable[Recording], scratch: Path) -> list[Stored]:

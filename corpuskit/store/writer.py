@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,15 +13,17 @@ from typing import Any
 
 import filelock
 import pandas as pd
+import pyarrow as pa
 
 from corpuskit.errors import StoreError, listing
 from corpuskit.files import digest, flush_to_disk, replacing
 from corpuskit.store import manifest as manifests
 from corpuskit.store.manifest import Manifest, has_manifest, read_manifest, shard_path, table_path
-from corpuskit.store.tables import encode, read_table
+from corpuskit.store.soundness import fault_in
+from corpuskit.store.tables import COLUMNS, encode, read_table
 
-_LOCK, _SCRATCH = ".lock", ".incoming"
-_FOLDERS = (_SCRATCH, "shards", "tables")
+LOCK, SCRATCH = ".lock", ".incoming"
+FOLDERS = (SCRATCH, "shards", "tables")
 
 
 class Writer:
@@ -32,12 +35,16 @@ class Writer:
             read_manifest(folder) if has_manifest(folder) else Manifest(os.urandom(16).hex())
         )
         # A name of its own, where the workers of a killed run cannot be writing.
-        self.scratch = folder / _SCRATCH / os.urandom(8).hex()
+        self.scratch = folder / SCRATCH / os.urandom(8).hex()
         self._shards: dict[str, int] = {}
         self._retired: set[str] = set()
+        self._read: dict[str, pd.DataFrame] = {}
 
     def table(self, name: str) -> pd.DataFrame:
-        return read_table(self.folder, self.manifest, name)
+        """As last committed. Do not change it in place: a commit takes it to be as it was read."""
+        if name not in self._read:
+            self._read[name] = read_table(self.folder, self.manifest, name)
+        return self._read[name]
 
     def accept_shard(self, hash: str) -> None:
         """Flush a shard that a worker wrote to ``scratch``. The next commit takes it in."""
@@ -51,13 +58,11 @@ class Writer:
 
     def commit(self, tables: Mapping[str, pd.DataFrame], **changes: Any) -> None:
         """Replace some tables and fields of the manifest, all at once or not at all."""
-        hashes = dict(self.manifest.tables)
-        for name, table in tables.items():
-            data = encode(table)
-            hashes[name] = digest(data)
-            if hashes[name] != self.manifest.tables.get(name):
-                with replacing(table_path(self.folder, hashes[name]), scratch=self.scratch) as file:
-                    file.write(data)
+        stored = self.manifest.tables
+        names = [n for n in tables if n not in stored or tables[n] is not self._read.get(n)]
+        with ThreadPoolExecutor(4) as pool:
+            written = pool.map(self._write, names, map(tables.get, names))
+            hashes = stored | dict(zip(names, written, strict=True))
         for hash in self._shards:
             target = shard_path(self.folder, hash)
             (self.scratch / target.name).replace(target)
@@ -72,17 +77,29 @@ class Writer:
             file.write(manifest.encode())
         flush_to_disk(self.folder)
         self.manifest = manifest
+        self._read = {name: table for name, table in self._read.items() if name not in names}
         while self._retired:
             shard_path(self.folder, self._retired.pop()).unlink(missing_ok=True)
+
+    def _write(self, name: str, table: pd.DataFrame) -> str:
+        arrow = pa.Table.from_pandas(table, preserve_index=False, nthreads=1)
+        if fault := fault_in(name, arrow, COLUMNS.get(name, {})):
+            raise StoreError(f"{self.folder} cannot take this {name} table: {fault}.")
+        hash = digest(data := encode(table))
+        if hash != self.manifest.tables.get(name):
+            with replacing(table_path(self.folder, hash), scratch=self.scratch) as file:
+                file.write(data)
+        return hash
 
 
 @contextmanager
 def writing(folder: Path) -> Iterator[Writer]:
     """Lock a corpus, or start one in an empty folder. A second writer is refused at once."""
+    refuse_links(folder)
     _refuse_foreign(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(folder / _LOCK, timeout=0):
+        with filelock.FileLock(folder / LOCK, timeout=0):
             writer = Writer(folder)
             _clear_away_crash(writer)
             for made in (writer.scratch, folder / "shards", folder / "tables"):
@@ -92,7 +109,7 @@ def writing(folder: Path) -> Iterator[Writer]:
             finally:
                 shutil.rmtree(writer.scratch, ignore_errors=True)
             # Left after a failure, the empty folder tells the next writer to look for remains.
-            shutil.rmtree(folder / _SCRATCH, ignore_errors=True)
+            shutil.rmtree(folder / SCRATCH, ignore_errors=True)
     except filelock.Timeout as error:
         raise StoreError(
             f"Another process is writing to {folder}. Try again when it has ended."
@@ -106,10 +123,17 @@ def writing(folder: Path) -> Iterator[Writer]:
         ) from error
 
 
+def refuse_links(folder: Path) -> None:
+    """Through one, a stranger's corpus could have files elsewhere emptied or deleted."""
+    for path in (folder / name for name in (LOCK, *FOLDERS)):
+        # Locking empties the file, under every name that it has.
+        named_twice = path.is_file() and path.stat().st_nlink > 1 and path.stat().st_size
+        # Resolving shows Windows' junctions too.
+        if path.is_symlink() or named_twice or path.resolve().parent != folder.resolve():
+            raise StoreError(f"{path} is a link, and corpuskit writes through none.")
+
+
 def _refuse_foreign(folder: Path) -> None:
-    for name in (_LOCK, *_FOLDERS):
-        if (folder / name).is_symlink():
-            raise StoreError(f"{folder / name} is a link, and corpuskit writes through none.")
     if folder.is_file():
         raise StoreError(f"{folder} is a file. A corpus needs a folder.")
     if folder.is_dir() and not has_manifest(folder):
@@ -129,8 +153,8 @@ def _refuse_foreign(folder: Path) -> None:
 
 def _clear_away_crash(writer: Writer) -> None:
     """A crash between moving shards in and replacing the manifest leaves shards unlisted."""
-    crashed = (writer.folder / _SCRATCH).exists()
-    shutil.rmtree(writer.folder / _SCRATCH, ignore_errors=True)
+    crashed = (writer.folder / SCRATCH).exists()
+    shutil.rmtree(writer.folder / SCRATCH, ignore_errors=True)
     if crashed and has_manifest(writer.folder):
         for path in (writer.folder / "shards").glob("*.h5"):
             if manifests.is_hash(path.stem) and path.stem not in writer.manifest.shards:

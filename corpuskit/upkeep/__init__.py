@@ -1,0 +1,1 @@
+"""Deleting for good: what a corpus no longer needs, and a speaker who withdraws consent."""
