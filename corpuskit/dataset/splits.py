@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from corpuskit.errors import UnknownNameError, UsageError, counted
+from corpuskit.keys import places, within
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import COLUMNS
 from corpuskit.store.writer import writing
@@ -21,6 +25,10 @@ if TYPE_CHECKING:
 __all__ = ["PARTS", "Fold", "Split"]
 
 PARTS = ("train", "validation", "test")
+TRAIN, VALIDATION, TEST, NO_PART = 0, 1, 2, -1
+
+Parts = NDArray[np.int8]
+"""One fold: for each utterance of a corpus, the place of its part in ``PARTS``."""
 
 _MOST_FOLDS_SHOWN = 12
 
@@ -37,21 +45,29 @@ class Fold:
 class Split:
     """One or more folds. Get one from ``corpus.split()`` or ``corpus.splits``."""
 
-    def __init__(self, corpus: Corpus, by: str, table: pd.DataFrame) -> None:
+    def __init__(self, corpus: Corpus, by: str, folds: Mapping[int, Parts]) -> None:
         self._corpus = corpus
         self.by = by
-        own = table[table["utterance"].isin(corpus.utterances.index)]
-        self.table = own[["fold", "part", "utterance"]].reset_index(drop=True)
+        self._numbers, self._folds = list(folds), list(folds.values())
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
         """A row for each fold (from 1) and utterance, with its part."""
-        self._folds = sorted(table["fold"].unique().tolist())
+        parts = np.array(self._folds)
+        folds, rows = np.nonzero(parts != NO_PART)
+        columns = {
+            "fold": np.array(self._numbers, np.int64)[folds],
+            "part": pd.array(PARTS, "str").take(parts[folds, rows]),
+            "utterance": self._corpus.catalog.ids.array.take(self._corpus.positions[rows]),
+        }
+        return pd.DataFrame(columns, copy=False)
 
     def __len__(self) -> int:
         return len(self._folds)
 
     def __getitem__(self, place: int) -> Fold:
-        rows = self.table[self.table["fold"] == self._folds[place]]
-        ids = (rows.loc[rows["part"] == part, "utterance"].tolist() for part in PARTS)
-        return Fold(*(self._corpus[some] for some in ids))
+        parts = self._folds[place]
+        return Fold(*(self._corpus[parts == part] for part in (TRAIN, VALIDATION, TEST)))
 
     def __iter__(self) -> Iterator[Fold]:
         return (self[i] for i in range(len(self)))
@@ -67,17 +83,20 @@ class Split:
         return self._shares(texts_of(self._corpus.utterances))
 
     def _shares(self, values: pd.Series) -> bool | None:
-        rows = self.table.assign(value=self.table["utterance"].map(values))
-        sides = (rows["part"] == "test").groupby([rows["fold"], rows["value"]]).nunique()
-        return True if (sides > 1).any() else None if rows["value"].isna().any() else False
+        codes, unknown = pd.factorize(values)[0], False
+        for parts in self._folds:
+            tested, others = codes[parts == TEST], codes[(parts != TEST) & (parts != NO_PART)]
+            if np.isin(tested[tested >= 0], others).any():
+                return True
+            unknown |= bool((codes[parts != NO_PART] < 0).any())
+        return None if unknown else False
 
     def __repr__(self) -> str:
-        sizes = self.table.groupby(["fold", "part"]).size()
         lines = [f"Split by {self.by}: {counted(len(self), 'fold')}"]
         lines += [
-            f"  fold {fold}: "
-            + ", ".join(f"{sizes.get((fold, part), 0):,} {part}" for part in PARTS)
-            for fold in self._folds[:_MOST_FOLDS_SHOWN]
+            f"  fold {number}: "
+            + ", ".join(f"{np.sum(parts == i):,} {name}" for i, name in enumerate(PARTS))
+            for number, parts in zip(self._numbers, self._folds[:_MOST_FOLDS_SHOWN], strict=False)
         ]
         for name, shared in (("speakers", self.shares_speakers), ("texts", self.shares_texts)):
             verdict = {
@@ -91,11 +110,18 @@ class Split:
 
 def texts_of(utterances: pd.DataFrame) -> pd.Series:
     """Without case, spaces and punctuation, in which transcribers differ."""
-    texts = utterances["text"]
-    bare = {
-        text: re.sub(r"[\W_]+", "", text.casefold()) or text for text in texts.dropna().unique()
-    }
-    return texts.map(bare).astype("str")
+    codes, texts = pd.factorize(utterances["text"])
+    alike = (unicodedata.normalize("NFKC", text).casefold() for text in texts.tolist())
+    bare = [re.sub(r"[\W_]+", "", text) or text for text in alike]
+    return pd.Series(pd.array(bare, "str").take(codes, allow_fill=True), utterances.index)
+
+
+def parts_of(corpus: Corpus, ids: pd.Series, names: pd.Series) -> Parts:
+    """From ids and the names of their parts. Ids that are not the corpus's are left out."""
+    parts = np.full(len(corpus), NO_PART, np.int8)
+    rows = places(ids, corpus.catalog.ids[corpus.positions])
+    parts[rows[rows >= 0]] = places(names, PARTS)[rows >= 0]
+    return parts
 
 
 class StoredSplits(dict[str, Split]):
@@ -104,8 +130,14 @@ class StoredSplits(dict[str, Split]):
 
 
 def stored_splits(corpus: Corpus) -> StoredSplits:
-    groups = corpus.catalog.table("splits").groupby("name")
-    return StoredSplits({name: Split(corpus, rows["by"].iloc[0], rows) for name, rows in groups})
+    splits = StoredSplits()
+    for name, rows in corpus.catalog.table("splits").groupby("name"):
+        folds = {
+            int(number): parts_of(corpus, own["utterance"], own["part"])
+            for number, own in rows.groupby("fold")
+        }
+        splits[name] = Split(corpus, rows["by"].iloc[0], folds)
+    return splits
 
 
 def add_split(corpus: Corpus, name: str, split: Split, replace: bool) -> Manifest:
@@ -113,7 +145,7 @@ def add_split(corpus: Corpus, name: str, split: Split, replace: bool) -> Manifes
     new = split.table.assign(name=name, by=split.by)[list(COLUMNS["splits"])].astype(
         COLUMNS["splits"]
     )
-    if not new["utterance"].isin(corpus.catalog.ids).all():
+    if not within(new["utterance"], corpus.catalog.ids).all():
         raise UsageError(f"That split is not of {corpus.name}.")
     with writing(corpus.path) as writer:
         table = writer.table("splits")

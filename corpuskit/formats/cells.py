@@ -93,9 +93,11 @@ def counts_rows(column: pd.Series) -> bool:
 
 def matched(cells: pd.Series, known: pd.Index) -> pd.Series:
     """For each cell, the known name that it spells, exactly or by ``loose_key``. NaN if none."""
-    keys = cells.where(cells.isin(known))
+    from corpuskit.keys import within
+
+    keys = cells.where(within(cells, known))
     if keys.isna().any():
-        loose = {name: loose_key(name) for name in known}
+        loose = {name: loose_key(name) for name in known.tolist()}
         counts = Counter(loose.values())
         unique = {key: name for name, key in loose.items() if counts[key] == 1}
         keys = keys.fillna(cells[keys.isna()].map(lambda cell: unique.get(loose_key(cell))))
