@@ -8,14 +8,14 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib import font_manager
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 __all__ = [
     "FAULT",
@@ -63,10 +63,12 @@ _STYLE: Any = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw in the project's style."""
+    from matplotlib import font_manager, rc_context
+
     installed = set(font_manager.get_font_names())
     cjk = [one for one in _CJK_FONTS if one in installed]
     fonts: Any = {"font.family": ["DejaVu Sans", *cjk, "sans-serif"]}
-    with mpl.rc_context(_STYLE | fonts):
+    with rc_context(_STYLE | fonts):
         yield
 
 
