@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from corpuskit_annotation.collecting.export import study_answers
     from corpuskit_annotation.collecting.server import RatingServer, rate
     from corpuskit_annotation.reading.ratings import Ratings, read_ratings
+    from corpuskit_annotation.report.conclusions import conclusions
     from corpuskit_annotation.report.folder import write_report
     from corpuskit_annotation.scl90.read import read_scl90
     from corpuskit_annotation.statistics.regression import Stepwise, permutation_test, stepwise
@@ -23,6 +24,7 @@ __all__ = [
     "Stepwise",
     "Stored",
     "analyse",
+    "conclusions",
     "permutation_test",
     "rate",
     "read_ratings",
@@ -40,6 +42,7 @@ _MODULES = {
     "collecting.export": ("study_answers",),
     "collecting.server": ("RatingServer", "rate"),
     "reading.ratings": ("Ratings", "read_ratings"),
+    "report.conclusions": ("conclusions",),
     "report.folder": ("write_report",),
     "scl90.read": ("read_scl90",),
     "statistics.regression": ("Stepwise", "permutation_test", "stepwise"),

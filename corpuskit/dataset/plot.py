@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 import matplotlib.pyplot as plt
@@ -24,7 +25,7 @@ def plot_streams(utt: Utterance) -> Figure:
     heights = {"audio": [2.0], "egg": [2.0], "ema": [3.0, 3.0], "video": [0.4]}
     rows = [height for name in utt.streams for height in heights[name]]
     excluded = set(utt.findings.query("severity == 'error'")["stream"])
-    with styled():
+    with _styled():
         figure = plt.figure(figsize=(10, 1 + 0.62 * sum(rows)))
         axes = iter(
             figure.subplots(len(rows), sharex=True, squeeze=False, height_ratios=rows)[:, 0]
@@ -51,7 +52,7 @@ def plot_streams(utt: Utterance) -> Figure:
 def plot_sagittal(utt: Utterance) -> Figure:
     """Each sensor's path, forward against up."""
     position = held_positions(utt.ema)
-    with styled():
+    with _styled():
         figure, ax = plt.subplots(figsize=(7, 5))
         ax.set_prop_cycle(color=SENSOR_COLOURS)
         paths = (position.sel(axis=axis).values for axis in _AXES)
@@ -62,6 +63,13 @@ def plot_sagittal(utt: Utterance) -> Figure:
         ax.margins(0.05)
         figure.legend(loc="outside right upper")
     return _shown(figure)
+
+
+def _styled() -> AbstractContextManager[None]:
+    # A notebook's backend sets rcParams as it loads. Loaded under our style, those would be undone
+    # with it, and none of the notebook's later plots would show.
+    plt.switch_backend(plt.get_backend())
+    return styled()
 
 
 def _shown(figure: Figure) -> Figure:
