@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,13 +13,12 @@ import soxr
 import xarray as xr
 
 from corpuskit.dataset.corpus import Corpus
-from corpuskit.parallel import run_jobs
+from corpuskit.dataset.utterance import Utterance
+from corpuskit.keys import places, within
 from corpuskit.progress import progress
-from corpuskit.quality.faults import DRAWN, fault_picture
+from corpuskit.quality.faults import DRAWN
 from corpuskit.report.figures import data_url
 
-# Enough to pay for starting a process.
-_CARDS_PER_JOB = 30
 _SOUND_RATE = 16_000
 _LONGEST_SOUND_S = 60
 _LONGEST_DRAWN_S = 600
@@ -41,54 +39,42 @@ def drawable(corpus: Corpus) -> pd.DataFrame:
     """The findings that have a plot, errors first."""
     findings = corpus.catalog.findings
     short = corpus.utterances.index[corpus.utterances["duration"] <= _LONGEST_DRAWN_S]
-    own = findings["utterance"].isin(short) & findings["check"].isin(list(DRAWN))
+    own = within(findings["utterance"], short) & findings["check"].isin(list(DRAWN))
     return findings[own].sort_values("severity", kind="stable")
 
 
-def cards(corpus: Corpus, most: int, *, sound: bool) -> list[Card]:
+def cards(corpus: Corpus, findings: pd.DataFrame, most: int, *, sound: bool) -> list[Card]:
     """Up to ``most`` cards. The checks, and within a check the speakers, take turns for them."""
-    findings = drawable(corpus)
-    speaker = findings["utterance"].map(corpus.utterances["speaker"]).fillna("")
+    speakers = corpus.utterances["speaker"].fillna("")
+    speaker = speakers.array[places(findings["utterance"], speakers.index)]
     findings = findings.assign(turn=findings.groupby(["check", "severity", speaker]).cumcount())
     findings = findings.sort_values("turn", kind="stable")
     findings = findings.assign(turn=findings.groupby(["check", "severity"]).cumcount())
     chosen = findings.sort_values("turn", kind="stable")["utterance"].unique()[:most]
     findings = findings[findings["utterance"].isin(chosen)].sort_values(["severity", "utterance"])
-    groups = list(findings.groupby("utterance", sort=False))
-    count = max(1, len(groups) // _CARDS_PER_JOB)
-    jobs = [groups[len(groups) * i // count : len(groups) * (i + 1) // count] for i in range(count)]
-    made: list[Card] = []
-    with progress("Drawing", len(groups)) as advance:
-        for part in run_jobs(partial(_draw, corpus, sound), jobs):
-            made += part
-            advance(len(part))
-    return made
-
-
-def _draw(corpus: Corpus, sound: bool, groups: list[tuple[str, pd.DataFrame]]) -> list[Card]:
     made = []
-    for id, findings in groups:
-        utt = corpus[id]
-        # All the faults of one sound show in one plot; each of the EMA's has its own measure.
-        own = (findings["stream"] == "ema") | (findings["check"] == "length")
-        kinds = findings.assign(kind=findings["check"].where(own))
-        distinct = kinds.drop_duplicates(["stream", "kind"])
-        pictures = [
-            (row.check, fault_picture(utt, row)) for row in distinct[:_MOST_PICTURES].itertuples()
-        ]
-        heard = [name for name in utt.streams if sound and name in ("audio", "egg")]
-        sounds = [(name, _playable(getattr(utt, name))) for name in heard]
-        labels = utt.labels[["speaker", "emotion", "text"]].dropna().tolist()
-        made.append(
-            Card(
-                id,
-                labels,
-                utt.findings.sort_values("severity").to_dict("records"),
-                pictures,
-                sounds,
-            )
-        )
+    with progress("Drawing", len(chosen)) as advance:
+        for id, own in findings.groupby("utterance", sort=False):
+            made.append(_card(corpus[id], own, sound))
+            advance(1)
     return made
+
+
+def _card(utt: Utterance, findings: pd.DataFrame, sound: bool) -> Card:
+    # All the faults of one sound show in one plot; each of the EMA's has its own measure.
+    distinct: dict[tuple[str, str], Any] = {}
+    for row in findings.itertuples():
+        apart = row.stream == "ema" or row.check == "length"
+        distinct.setdefault((row.stream, row.check if apart else ""), row)
+    drawn = list(distinct.values())[:_MOST_PICTURES]
+    heard = [name for name in utt.streams if sound and name in ("audio", "egg")]
+    return Card(
+        id=utt.id,
+        labels=utt.labels[["speaker", "emotion", "text"]].dropna().tolist(),
+        findings=utt.findings.sort_values("severity").to_dict("records"),
+        pictures=[(row.check, DRAWN[row.check](utt, row).address()) for row in drawn],
+        sounds=[(name, _playable(getattr(utt, name))) for name in heard],
+    )
 
 
 def _playable(signal: xr.DataArray) -> str:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from corpuskit.dataset.corpus import Corpus
+from corpuskit.keys import within
 
 UNLABELLED = "(none)"
 
@@ -52,7 +53,7 @@ def lost_streams(corpus: Corpus) -> pd.DataFrame:
     errors = corpus.findings.query("severity == 'error'")
     status = corpus.status
     lost = {
-        name: status.index.isin(errors.loc[errors["stream"] == name, "utterance"])
+        name: within(status.index, errors.loc[errors["stream"] == name, "utterance"])
         for name in status
     }
     shown = [name for name in status if lost[name].any() or (status[name] != "absent").any()]

@@ -36,7 +36,7 @@ def write_report(
         raise UsageError("There are no utterances to report on.")
     labels, lost, findings = counts.labelled(corpus), counts.lost_streams(corpus), corpus.findings
     whole = len(corpus) == len(corpus.catalog.ids)
-    leftovers = corpus.catalog.table("leftovers")
+    leftovers, with_plots = corpus.catalog.table("leftovers"), drawable(corpus)
     write_page(
         out,
         "corpuskit.quality",
@@ -53,8 +53,8 @@ def write_report(
         by_check=counts.by_check(findings).to_dict("records"),
         losses={name: counts.losses(lost, labels[name]) for name in ("speaker", "emotion")},
         distributions=distributions(corpus),
-        cards=cards(corpus, plots, sound=sound),
-        drawable=drawable(corpus)["utterance"].nunique(),
+        cards=cards(corpus, with_plots, plots, sound=sound),
+        drawable=with_plots["utterance"].nunique(),
         findings={
             check: (len(rows), rows[:_MOST_ROWS].to_dict("records"))
             for check, rows in findings.sort_values("severity", kind="stable").groupby("check")

@@ -88,9 +88,13 @@ def waveform(ax: Axes, time: NDArray[Any], values: NDArray[Any], *, colour: str 
     if len(values) < 8 * _COLUMNS:
         ax.plot(time, values, color=colour, linewidth=0.8)
         return
-    edges = np.linspace(0, len(values), _COLUMNS, endpoint=False).astype(int)
-    low, high = np.minimum.reduceat(values, edges), np.maximum.reduceat(values, edges)
-    ax.fill_between(time[edges], low, high, color=colour, linewidth=0.5)
+    ax.fill_between(*extremes(time, values, _COLUMNS), color=colour, linewidth=0.5)
+
+
+def extremes(time: NDArray[Any], values: NDArray[Any], columns: int) -> tuple[Any, Any, Any]:
+    """When each of so many parts of a signal starts, and its lowest and highest value."""
+    edges = np.linspace(0, len(values), columns, endpoint=False).astype(int)
+    return time[edges], np.fmin.reduceat(values, edges), np.fmax.reduceat(values, edges)
 
 
 def data_url(data: bytes, kind: str) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from corpuskit.report.drawing import WIDTH, Drawing, Limits, Panel
 from corpuskit_annotation.analysis.run import UNLABELLED, Analysis
 from corpuskit_annotation.reading.headings import LISTENING
-from corpuskit_annotation.report.drawing import WIDTH, Drawing, Limits, Panel
 
 MOST_POINTS = 600
 """For each emotion. More would only hide each other."""

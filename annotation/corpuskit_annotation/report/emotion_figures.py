@@ -7,22 +7,23 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri
 
-from corpuskit.report.figures import FAULT, INK, MUTED, colours, label
-from corpuskit_annotation.analysis.fences import hinges
-from corpuskit_annotation.analysis.run import Analysis
-from corpuskit_annotation.reading.headings import PAD
-from corpuskit_annotation.report import canvas
-from corpuskit_annotation.report.drawing import (
+from corpuskit.report.drawing import (
     DARK,
     FAINT,
     FRAME,
     Drawing,
     Limits,
     Panel,
+    limits_of,
     named,
     shares,
     ticks,
 )
+from corpuskit.report.figures import FAULT, INK, MUTED, colours, label
+from corpuskit_annotation.analysis.fences import hinges
+from corpuskit_annotation.analysis.run import Analysis
+from corpuskit_annotation.reading.headings import PAD
+from corpuskit_annotation.report import canvas
 from corpuskit_annotation.statistics.panel import Floats
 
 _LEAST_FOR_A_SHAPE = 5
@@ -45,7 +46,7 @@ def deviations(analysis: Analysis) -> Drawing | None:
         rows = vectors[vectors["dimension"] == name].set_index("emotion").reindex(emotions)
         for side, column, colour, _ in _BARS:
             for place, length in enumerate(rows[column].fillna(0)):
-                ax.line([0, length, length, 0], place + side + np.repeat([0, 0.36], 2), fill=colour)
+                ax.box((0, length), (place + side, place + side + 0.36), colour)
         across = ("standard deviation of the ratings", ticks(x, 5))
         ax.frame(
             label(name), across, ("", named([*map(label, emotions)])), shared=ax is not axes[0]
@@ -61,13 +62,14 @@ def pad_space(analysis: Analysis) -> Drawing | None:
         return None
     page, groups = Drawing(390), canvas.by_emotion(analysis)
     limits = analysis.counted.scales[PAD[0]]
-    padded = _padded(limits)
+    padded = limits_of(limits, margin=0.04)
     sides = [page.panel((472, top, 626, top + 154), padded, padded) for top in (8, 201)]
     _cube(page, limits)
     for row, (emotion, colour) in enumerate(colours(list(groups)).items()):
         points = groups[emotion][list(PAD)].dropna().to_numpy()
         shown, dots = canvas.some(points), (colour, 2.5 if len(points) > 50 else 4.5, 0.6)
-        page.dots(*_seen(shares(shown, limits)), *dots)
+        x, y = _seen(shares(shown, limits))
+        page.dots(x, y, *dots)
         for other, ax in enumerate(sides, 1):
             ax.dots(shown[:, 0], shown[:, other], *dots)
         if len(points) >= _LEAST_FOR_A_SHAPE:
@@ -75,12 +77,8 @@ def pad_space(analysis: Analysis) -> Drawing | None:
                 page.line(*_seen(shares(ring, limits)), colour, 0.5, opacity=0.55)
             for other, ax in enumerate(sides, 1):
                 outline = _stretched(points[:, [0, other]], _circle())
-                # An outline that leaves the panel is broken there.
-                inside = ((outline > padded[0]) & (outline < padded[1])).all(axis=1)
-                for arc in np.split(
-                    np.where(inside[:, None], outline, np.nan), np.flatnonzero(~inside)
-                ):
-                    ax.line(arc[:, 0], arc[:, 1], colour, 0.9)
+                outline[(outline < padded[0]) | (outline > padded[1])] = np.nan
+                ax.line(outline[:, 0], outline[:, 1], colour, 0.9)
         page.key(632, 14 + 14 * row, label(emotion), colour)
     for other, ax in enumerate(sides, 1):
         ax.frame("", (PAD[0], ticks(limits)), (PAD[other], ticks(limits)))
@@ -106,10 +104,11 @@ def _cube(page: Drawing, limits: Limits) -> None:
     for name, start, edge, out in zip(PAD, starts, np.eye(3), outward, strict=True):
         page.line(*_seen([start, start + edge]), FRAME)
         for at, text in marks.items():
-            page.text(*(np.array(_seen(start + at * edge)) + out), text)
+            x, y = np.add(_seen(start + at * edge), out)
+            page.text(x, y, text)
         right, down = edge @ _EDGES
-        middle = np.array(_seen(start + edge / 2)) + 2.4 * out
-        page.text(middle[0], middle[1], name, turn=np.degrees(np.arctan2(down, right)))
+        x, y = np.add(_seen(start + edge / 2), 2.4 * out)
+        page.text(x, y, name, turn=np.degrees(np.arctan2(down, right)))
 
 
 def ellipsoid(points: Floats) -> Floats:
@@ -132,16 +131,14 @@ def _stretched(points: Floats, unit: Floats) -> Floats:
     return np.asarray(points.mean(axis=0) + (unit * radii) @ axes.T)
 
 
-def _padded(limits: Limits) -> Limits:
-    margin = 0.04 * (limits[1] - limits[0])
-    return limits[0] - margin, limits[1] + margin
-
-
 def rainclouds(analysis: Analysis) -> Drawing | None:
     if not (names := canvas.drawn_dimensions(analysis)):
         return None
     groups, scales = canvas.by_emotion(analysis), analysis.counted.scales
-    page, xs = Drawing(94 + 45 * len(groups)), [_padded(scales[name]) for name in names]
+    page, xs = (
+        Drawing(94 + 45 * len(groups)),
+        [limits_of(scales[name], margin=0.04) for name in names],
+    )
     axes = canvas.panels(page, xs, (len(groups) - 0.5, -0.55), left=96, below=36)
     fences = analysis.fences[analysis.fences["applied"].astype(bool)]
     for ax, name in zip(axes, names, strict=True):

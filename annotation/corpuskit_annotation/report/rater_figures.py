@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from corpuskit.report.drawing import DARK, FAINT, WIDTH, Drawing, Panel, limits_of, named, ticks
 from corpuskit.report.figures import FAULT, INK, label
 from corpuskit_annotation.analysis.flags import LEAST_ITEMS
 from corpuskit_annotation.analysis.outliers import pooled
 from corpuskit_annotation.analysis.run import Analysis
 from corpuskit_annotation.report import canvas
-from corpuskit_annotation.report.drawing import DARK, FAINT, WIDTH, Drawing, Panel, named, ticks
 
 _MOST_NAMED = 4
 _MOST_COLUMNS = 10
@@ -51,9 +51,8 @@ def annotators(analysis: Analysis) -> Drawing | None:
         return None
     parts = [_judged(table[table["dimension"] == name], "compared", LEAST_ITEMS) for name in names]
     drawn = pd.concat(parts)
-    low, high = min(drawn["bias"].min(), 0), max(drawn["bias"].max(), 0)
-    margin = 0.2 * (high - low) or 0.1
-    x, y = (low - margin, high + margin), (min(drawn["agreement"].fillna(0).min(), 0) - 0.08, 1.04)
+    x = limits_of(drawn["bias"], 0, margin=0.2)
+    y = (min(drawn["agreement"].fillna(0).min(), 0) - 0.08, 1.04)
     page = Drawing(230)
     axes = canvas.panels(page, [x] * len(names), y, left=52, below=36)
     for ax, name, rows in zip(axes, names, parts, strict=True):

@@ -1,4 +1,4 @@
-"""Charts as SVG text. Importing matplotlib and drawing with it took as long as all the rest."""
+"""Plain charts as SVG text. matplotlib takes longer over them than the work that they report."""
 
 from __future__ import annotations
 
@@ -8,11 +8,29 @@ from html import escape
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
+
+from corpuskit.report.figures import data_url, extremes
+
+__all__ = [
+    "DARK",
+    "FAINT",
+    "FRAME",
+    "WIDTH",
+    "Drawing",
+    "Limits",
+    "Panel",
+    "limits_of",
+    "named",
+    "shares",
+    "ticks",
+]
 
 WIDTH = 750
 """In points, like every length here."""
 DARK, FRAME, FAINT = "#1f2933", "#7b8794", "#d9dee3"
+
+_MOST_DOTS = 3000
 
 Limits = tuple[float, float]
 Ticks = Mapping[float, str]
@@ -36,15 +54,24 @@ class Drawing:
     def line(
         self, x: ArrayLike, y: ArrayLike, stroke: str = "none", width: float = 0.8, **style: Any
     ) -> None:
-        """With ``fill``, a shape."""
-        points = " ".join(f"{a:.1f},{b:.1f}" for a, b in _finite(x, y))
-        about = _attributes(**{"fill": "none", "stroke": stroke, "stroke_width": width} | style)
-        self._parts.append(f'<polyline points="{points}" {about}/>')
+        """It is broken where a value is NaN. With ``fill``, a shape."""
+        points, path = _points(x, y), ""
+        for run in _unbroken(points[:, 0]):
+            # As steps in whole tenths, which is half the text.
+            steps = np.diff(np.rint(10 * points[run]).astype(int), axis=0, prepend=0)
+            moves = steps[1:][steps[1:].any(axis=1)].ravel().tolist() or [0, 0]
+            path += f"M{steps[0, 0]} {steps[0, 1]}l{' '.join(map(str, moves))}".replace(" -", "-")
+        own = {"fill": "none", "stroke": stroke, "stroke_width": f"{10 * width:g}"}
+        self._parts.append(f"<path {_attributes(d=path, transform='scale(.1)', **own | style)}/>")
 
     def dots(
         self, x: ArrayLike, y: ArrayLike, fill: str, size: float, opacity: float = 0.7
     ) -> None:
-        dots = (f'<circle cx="{a:.1f}" cy="{b:.1f}" r="{size / 2}"/>' for a, b in _finite(x, y))
+        points = _points(x, y)
+        points = points[~np.isnan(points[:, 0])]
+        if len(points) > _MOST_DOTS:  # Those that another would hide are left out.
+            points = points[np.unique(np.rint(points / size) @ (1, 1j), return_index=True)[1]]
+        dots = (f'<circle cx="{a:.1f}" cy="{b:.1f}" r="{size / 2}"/>' for a, b in points.tolist())
         self._parts.append(f"<g {_attributes(fill=fill, fill_opacity=opacity)}>{''.join(dots)}</g>")
 
     def key(self, x: float, y: float, name: str, colour: str, mark: str = "dot") -> float:
@@ -62,10 +89,16 @@ class Drawing:
 
     def svg(self) -> bytes:
         size = f'width="{WIDTH}pt" height="{self.height}pt" viewBox="0 0 {WIDTH} {self.height}"'
-        font = 'font-family="DejaVu Sans, Verdana, sans-serif" font-size="9"'
+        font = (
+            'font-family="DejaVu Sans, Verdana, sans-serif" font-size="9" stroke-linejoin="round"'
+        )
         head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {font}>'
         paper = '<rect width="100%" height="100%" fill="white"/>'
         return "\n".join([head, paper, *self._parts, "</svg>\n"]).encode()
+
+    def address(self) -> str:
+        """For ``<img>``."""
+        return data_url(self.svg(), "image/svg+xml")
 
 
 @dataclass(frozen=True)
@@ -88,6 +121,21 @@ class Panel:
     def line(self, x: ArrayLike, y: ArrayLike, *look: Any, **style: Any) -> None:
         self.page.line(*self.at(x, y), *look, **style)
 
+    def signal(
+        self, time: NDArray[Any], values: NDArray[Any], colour: str, width: float = 0.8
+    ) -> None:
+        """A line; if it has far more samples than there is room for, the band of its extremes."""
+        if len(values) <= 4 * (columns := round(1.5 * (self.right - self.left))):
+            self.line(time, values, colour, width)
+            return
+        starts, low, high = extremes(time, values, columns)
+        for run in _unbroken(low):
+            around = np.r_[starts[run], starts[run][::-1]], np.r_[low[run], high[run][::-1]]
+            self.line(*around, colour, width / 1.5, fill=colour)
+
+    def box(self, x: Limits, y: Limits, fill: str, **style: Any) -> None:
+        self.line(np.take(x, [0, 1, 1, 0, 0]), np.take(y, [0, 0, 1, 1, 0]), fill=fill, **style)
+
     def dots(self, x: ArrayLike, y: ArrayLike, *look: Any) -> None:
         self.page.dots(*self.at(x, y), *look)
 
@@ -107,7 +155,7 @@ class Panel:
             if not shared:
                 page.text(left - 7, place, text, "end")
         if not shared:
-            beside = left - 16 - 5.7 * max(map(len, y[1].values()), default=0)
+            beside = max(7, left - 14 - 5.7 * max([4, *map(len, y[1].values())]))
             page.text(beside, (self.top + bottom) / 2, y[0], turn=-90)
 
 
@@ -116,16 +164,28 @@ def shares(values: ArrayLike, limits: Limits) -> Any:
     return (np.asarray(values, float) - limits[0]) / (limits[1] - limits[0])
 
 
+def limits_of(*values: ArrayLike, margin: float = 0.05) -> Limits:
+    """Those that hold all the finite values, with a share of their range to spare."""
+    held = [some[np.isfinite(some)] for some in map(np.ravel, values)]
+    ends = [float(end) for some in held if len(some) for end in (some.min(), some.max())] or [0]
+    low, high = min(ends), max(ends)
+    spare = margin * (high - low) if high - low > 1e-9 * abs(high) else 0.05 * abs(high) or 1
+    return low - spare, high + spare
+
+
 def ticks(limits: Limits, most: int = 7, *, percent: bool = False) -> Ticks:
     """Round numbers between the limits."""
     low, high = sorted(limit * (100 if percent else 1) for limit in limits)
     power = int(np.floor(np.log10((high - low) / most)))
-    for step in (one * 10.0**power for one in (1, 2, 5, 10)):
-        values = step * np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9)
-        if len(values) <= most + 1:
-            break
+    choices = [
+        (step, step * np.arange(np.ceil(low / step - 1e-9), high / step + 1e-9))
+        for step in np.array([1, 2, 5, 10]) * 10.0**power
+    ]
+    enough = [(step, values) for step, values in choices if len(values) > 1]
+    step, values = next((one for one in enough if len(one[1]) <= most + 1), enough[-1])
     places = max(0, -int(np.floor(np.log10(step) + 1e-9)))
-    texts = (f"{value:z.{places}f}{'%' * percent}".replace("-", "\u2212") for value in values)
+    form = f"z.{places}f" if abs(power) < 6 else "z.3g"
+    texts = (f"{value:{form}}{'%' * percent}".replace("-", "\u2212") for value in values)
     return dict(zip(values / (100 if percent else 1), texts, strict=True))
 
 
@@ -134,9 +194,15 @@ def named(names: Sequence[str]) -> Ticks:
     return dict(enumerate(names))
 
 
-def _finite(x: ArrayLike, y: ArrayLike) -> list[list[float]]:
+def _points(x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+    """Both of a pair are NaN if either is not finite."""
     points = np.column_stack([np.ravel(one) for one in np.broadcast_arrays(x, y)])
-    return list(points[np.isfinite(points).all(axis=1)].tolist())
+    return np.where(np.isfinite(points).all(axis=1, keepdims=True), points, np.nan)
+
+
+def _unbroken(values: NDArray[Any]) -> list[slice]:
+    edges = np.flatnonzero(np.diff(np.isnan(values), prepend=True, append=True))
+    return list(map(slice, edges[::2], edges[1::2]))
 
 
 def _attributes(**style: Any) -> str:
