@@ -14,6 +14,7 @@ import scipy.signal
 import soundfile
 import soxr
 from pairs import DEVICE_RATE, MIC_RATE, pair, soil, speech
+from timing import figure, ratio
 
 import corpuskit
 
@@ -35,12 +36,16 @@ def known_offsets(name: str, paths: list[Path]) -> None:
         errors = (found.offset - made.offset) * MIC_RATE, plain - made.offset * MIC_RATE
         rows.append((*np.abs(errors), found.inverted == (not made.inverted), *seconds))
     ours, plain, wrong_sign, our_time, plain_time = np.array(rows).T
-    print(
-        f"{name}: {len(rows):,} pairs. Within a sample: {np.mean(ours <= 1):.2%} "
-        f"(median {np.nanmedian(ours):.2f} samples). Refused: {np.isnan(ours).sum()}. "
-        f"Ok but over 1 ms off: {np.sum(ours > 48)}. Wrong polarity: {wrong_sign.sum():.0f}. "
-        f"{our_time.mean() * 1e3:.1f} ms a pair.\n  Plain peak: {np.mean(plain <= 1):.1%} within a "
-        f"sample, {np.mean(plain > 48):.1%} over 1 ms off. {plain_time.mean() * 1e3:.1f} ms a pair."
+    what = f"{name} ({len(rows):,} pairs)"
+    ratio(f"align, {what}", "a plain peak", plain_time.mean(), our_time.mean())
+    figure(
+        "  Within a sample; over 1 ms off",
+        f"{np.mean(ours <= 1):.2%}; {np.sum(ours > 48)} (a plain peak: {np.mean(plain <= 1):.1%}; "
+        f"{np.mean(plain > 48):.1%})",
+    )
+    figure(
+        "  Median error; refused; wrong polarity",
+        f"{np.nanmedian(ours):.2f} samples; {np.isnan(ours).sum()}; {wrong_sign.sum():.0f}",
     )
 
 
@@ -55,7 +60,7 @@ def verdicts(name: str, pairs: list[tuple[Path, Path]], *, hum: bool = False) ->
         found.append(corpuskit.align(mic, MIC_RATE, other, MIC_RATE if hum else rate))
     low, high = min(one.confidence for one in found), max(one.confidence for one in found)
     accepted = sum(one.ok for one in found)
-    print(f"{name}: {accepted} of {len(found):,} ok. Confidence {low:.2f} to {high:.2f}.")
+    figure(name, f"{accepted} of {len(found):,} ok, confidence {low:.2f} to {high:.2f}")
 
 
 def main(data: Path) -> None:
@@ -65,8 +70,8 @@ def main(data: Path) -> None:
 
     emodb, ravdess = held_out("emodb/wav/*.flac"), held_out("ravdess/*/*.flac")
     mics = sorted(data.glob("stem-e2va/wavfiles/*.wav"))
-    known_offsets("EmoDB and RAVDESS, held-out speakers", emodb + ravdess)
-    known_offsets("STEM-E2VA's microphone files", 5 * mics)
+    known_offsets("held-out speakers", emodb + ravdess)
+    known_offsets("the sample", 5 * mics)
 
     def device(mic: Path) -> Path:
         return mic.parents[1] / "glottalwave" / mic.name

@@ -33,6 +33,7 @@ from corpuskit_recipes.mmcl_pad.ratings import DIMENSIONS, unit_labels
 from corpuskit_recipes.mmcl_pad.recipe import MmclPad
 from corpuskit_recipes.mmcl_pad.stages import Stages
 from corpuskit_recipes.runs.configs import config_of
+from timing import ratio
 from torch import Tensor, nn
 from torch.optim.optimizer import register_optimizer_step_post_hook
 from transformers import Wav2Vec2Config, Wav2Vec2Model
@@ -204,12 +205,13 @@ def agreement(bench: Bench) -> None:
         print(f"  {name:28} loss {loss.item():.5f}, gradient off by {error:.2%}")
 
 
-def race(bench: Bench, epochs: int) -> None:
+def race(bench: Bench, epochs: int, clips: str) -> None:
     ours, line = measured(lambda: bench.ours(epochs))
     print(f"  {'ours':28}{line}")
     for name, together in (("plain, three passes", False), ("plain, views together", True)):
         ms, line = measured(lambda together=together: bench.plain(epochs // 2, together=together))
-        print(f"  {name:28}{line}: {ms / ours:.1f} times ours")
+        print(f"  {name:28}{line}")
+        ratio(f"MMCL-PAD's step, {clips}", name, ms / 1e3, ours / 1e3)
 
 
 def memory(bench: Bench) -> None:
@@ -233,12 +235,12 @@ def main() -> None:
     still = shape | dict.fromkeys(DROPOUTS, 0.0)
     print(torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU", torch.__version__)
     with TemporaryDirectory() as folder:
-        print(f"{batch} clips of {SECONDS} s")
+        print(clips := f"{batch} clips of {SECONDS} s")
         bench = Bench(Path(folder, "even"), still, batch, varied=False)
-        race(bench, epochs)
+        race(bench, epochs, clips)
         agreement(bench)
-        print(f"{batch} clips of 1 to {2 * SECONDS - 1} s")
-        race(Bench(Path(folder, "varied"), still, batch, varied=True), epochs)
+        print(clips := f"{batch} clips of 1 to {2 * SECONDS - 1} s")
+        race(Bench(Path(folder, "varied"), still, batch, varied=True), epochs, clips)
         if options.memory:
             print(f"{2 * batch} clips of {SECONDS} s, with dropout")
             memory(Bench(Path(folder, "large"), shape, 2 * batch, varied=False))

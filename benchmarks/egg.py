@@ -12,7 +12,7 @@ import pandas as pd
 import parselmouth
 import scipy.signal
 import soundfile
-from timing import median_seconds, run
+from timing import median_seconds, ratio, run
 
 import corpuskit
 
@@ -92,17 +92,22 @@ def speed(corpus: corpuskit.Corpus, short: Path, work: Path) -> None:
     }
     for name, signals in inputs.items():
         seconds = sum(len(egg) / rate for egg, rate in signals)
-        for detect in (usual, corpuskit.egg_cycles):
-            time = median_seconds(lambda f=detect, all=signals: [f(*one) for one in all])
-            print(f"  {name}, {detect.__name__}: {seconds / time:,.0f}x real time")
+        times = [
+            median_seconds(lambda f=detect, all=signals: [f(*one) for one in all])
+            for detect in (usual, corpuskit.egg_cycles)
+        ]
+        print(f"  {name}, times real time:", *(f"{seconds / time:,.0f}" for time in times))
+        ratio(f"egg_cycles, {name}", "the usual script (closures only)", *times)
     command = (sys.executable, "-m", "corpuskit", "measure", "egg-cycles", corpus.path)
     for name, job in {
-        "the corpus": partial(corpuskit.egg_cycles, corpus),
-        "its kinematics": partial(corpuskit.kinematics, corpus),
-        "the command": partial(run, *command, "--out", work / "cycles.parquet", "--overwrite"),
+        "egg_cycles of the sample": partial(corpuskit.egg_cycles, corpus),
+        "kinematics of the sample": partial(corpuskit.kinematics, corpus),
+        "corpuskit measure egg-cycles": partial(
+            run, *command, "--out", work / "cycles.parquet", "--overwrite"
+        ),
     }.items():
         first = median_seconds(lambda f=job: (shutil.rmtree(corpus.cache, True), f()), 3)
-        print(f"  {name}: {first:.3f} s; cached {median_seconds(job, 3):.3f} s")
+        ratio(f"{name}, from the cache", "its first run", first, median_seconds(job, 3))
 
 
 def main(data: Path, work: Path) -> None:

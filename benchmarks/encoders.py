@@ -18,6 +18,7 @@ import soundfile
 import torch
 import transformers as hf
 from corpuskit_recipes.core.hardware import Hardware
+from timing import ratio
 
 import corpuskit
 
@@ -75,7 +76,8 @@ def main(work: Path, name: str | None) -> None:
     for model in (wav2vec2, whisper):
         (slow, expected), (fast, got) = plain(sounds, model, model == whisper), ours(corpus, model)
         line = f"{Path(model).name}: plain {seconds / slow:.2f}x real time, "
-        line += f"ours {seconds / fast:.1f}x, ratio {slow / fast:.2f}"
+        line += f"ours {seconds / fast:.1f}x"
+        ratio(f"encode, {Path(model).name}, {kind}", "a plain loop", slow, fast)
         if model == wav2vec2:
             expected, got = np.concatenate(expected), np.concatenate(got)
             line += f"; relative error {np.linalg.norm(got - expected) / np.linalg.norm(got):.1e}"

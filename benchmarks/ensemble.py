@@ -9,6 +9,7 @@ starts its own worker processes.
 import sys
 import time
 import warnings
+from pathlib import Path
 
 import corpuskit_recipes as recipes
 import numpy as np
@@ -24,6 +25,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.class_weight import compute_sample_weight
+from timing import ratio
 
 import corpuskit
 
@@ -63,17 +65,18 @@ def main(name: str) -> None:
         model = recipe.fit(features, job)
         return recipe.predict(model, features, fold.test).probabilities.argmax(1)
 
-    times = []
-    for label, work in (
-        ("ours", ours),
-        ("scikit-learn", lambda: usual(features, job, config, fold.test)),
-    ):
+    times, scores = [], []
+    for work in (ours, lambda: usual(features, job, config, fold.test)):
         start = time.perf_counter()
-        score = balanced_accuracy_score(protocol.labels[fold.test], work())
+        scores.append(balanced_accuracy_score(protocol.labels[fold.test], work()))
         times.append(time.perf_counter() - start)
         get_reusable_executor(reuse=True).shutdown(wait=True)
-        print(f"{label}: {times[-1]:.1f} s, UA {score:.1%}", flush=True)
-    print(f"ratio {times[1] / times[0]:.2f}")
+    ratio(
+        f"EF-KEN's fit, {Path(name).name} (UA {scores[0]:.1%})",
+        f"scikit-learn (UA {scores[1]:.1%})",
+        times[1],
+        times[0],
+    )
 
 
 if __name__ == "__main__":

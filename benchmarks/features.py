@@ -9,7 +9,7 @@ from pathlib import Path
 
 import librosa_features
 import numpy as np
-from timing import median_seconds, peak_bytes, run
+from timing import figure, median_seconds, peak_bytes, ratio, run
 
 import corpuskit
 
@@ -42,12 +42,20 @@ def ef_ken(corpus: corpuskit.Corpus, folder: Path, work: Path) -> None:
             corpuskit.load(corpus.path).select(id=corpus.utterances.index), "ef-ken"
         ),
         "librosa's script": script,
-        "command": partial(afresh, corpus.cache, command),
-        "command, cached": command,
+        "corpuskit features": partial(afresh, corpus.cache, command),
+        "corpuskit features, cached": command,
     }
-    for name, one in contenders.items():
-        time = median_seconds(one, 3 if "features()" in name else 1)
-        print(f"  {name}: {time:.3f} s, {seconds / time:,.0f}x real time")
+    times = {n: median_seconds(one, 3 if "features()" in n else 1) for n, one in contenders.items()}
+    for name, peer in (
+        ("features()", "librosa's calls, sound in memory"),
+        ("features()", "librosa on one STFT"),
+        ("features(), one core", "librosa's calls, sound in memory"),
+        ("features(), cached", "features()"),
+        ("features(), cached, with load()", "features()"),
+        ("corpuskit features", "librosa's script"),
+        ("corpuskit features, cached", "corpuskit features"),
+    ):
+        ratio(f"{name}, {seconds:,.0f} s", peer, times[peer], times[name])
 
 
 def other_sets(corpus: corpuskit.Corpus) -> None:
@@ -55,7 +63,7 @@ def other_sets(corpus: corpuskit.Corpus) -> None:
     for name in ("ef-ken", "is09", "log-mel", "lld", "glottal", "kinematic", "kinematic-frames"):
         ours = partial(corpuskit.features, corpus, name)
         first, again = median_seconds(partial(afresh, corpus.cache, ours), 3), median_seconds(ours)
-        print(f"  {name}: {first:.3f} s; cached {again * 1e3:.1f} ms ({first / again:.0f}x)")
+        ratio(f"{name} of the sample, cached", "its first run", first, again)
 
 
 def main(data: Path, work: Path) -> None:
@@ -71,7 +79,7 @@ def main(data: Path, work: Path) -> None:
         peak = peak_bytes(
             sys.executable, "-c", f"{LONG}corpuskit.features(s, {name!r}, rate=48000)"
         )
-        print(f"{name} of ten minutes at 48 kHz (115 MB): {peak / 1e6:.0f} MB at most")
+        figure(f"{name} of ten minutes at 48 kHz (115 MB)", f"{peak / 1e6:.0f} MB at most")
 
 
 if __name__ == "__main__":

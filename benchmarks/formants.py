@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import soundfile
-from timing import median_seconds, run
+from timing import median_seconds, ratio, run
 from usual_formants import COLUMNS, loop
 
 import corpuskit
@@ -52,8 +52,9 @@ def speed(corpus: corpuskit.Corpus, folder: Path, *, commands: bool) -> None:
         theirs, ours = partial(loop, files), partial(corpuskit.formants, corpus)
     (usual, expected), (first, found) = timed(theirs), timed(ours)
     again = median_seconds(ours, 3)
-    print(f"  loop {usual:.2f} s, corpuskit {first:.2f} s: {usual / first:.2f}x")
-    print(f"  from the cache {again:.3f} s: {first / again:.0f}x the first run")
+    what = f"{'corpuskit measure formants' if commands else 'formants()'}, {corpus.name}"
+    ratio(what, "a loop of Parselmouth calls", usual, first)
+    ratio(f"{what}, cached", "its first run", first, again)
     if not commands:
         values = [table.dropna(subset="f0")[COLUMNS[1:]].to_numpy() for table in (expected, found)]
         assert (np.isnan(values[0]) == np.isnan(values[1])).all()

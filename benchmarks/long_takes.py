@@ -6,16 +6,16 @@ in for an EGG: the speech below 300 Hz.
 
 import shutil
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 import scipy
 import soundfile
 import soxr
-from timing import peak_bytes
+from timing import Cost, cost, figure
 
 import corpuskit
 from corpuskit.demo.writers import write_pos
@@ -55,11 +55,10 @@ def write_both(data: Path, seconds: float, mic: Path | None, device: Path) -> No
                 own.write(plain.resample_chunk(clip))
 
 
-def timed(source: Path) -> tuple[corpuskit.Corpus, str]:
+def timed(source: Path) -> tuple[corpuskit.Corpus, Cost]:
     shutil.rmtree(out := source.with_suffix(".corpus"), ignore_errors=True)
-    start = time.perf_counter()
-    peak = peak_bytes(*INGEST, source, "--out", out)
-    return corpuskit.load(out), f"{time.perf_counter() - start:.1f} s, {peak / 1e6:.0f} MB"
+    spent = cost(*INGEST, source, "--out", out)
+    return corpuskit.load(out), spent
 
 
 def error_ms(utt: corpuskit.Utterance, start: float) -> float:
@@ -82,16 +81,16 @@ def sweeps(data: Path, work: Path) -> None:
     chosen = [inside[i] for i in rng.permutation(len(inside))[:100]] + everything[-20:]
     for number, (_, clip) in enumerate(chosen, 1):
         soundfile.write(source / f"{number:04}.wav", soxr.resample(clip, RATE, 48_000), 48_000)
-    corpus, cost = timed(source.parent)
+    corpus, spent = timed(source.parent)
     found = [
         error_ms(u, start)
         for u, (start, _) in zip(corpus[:100], chosen, strict=False)
         if u.alignment.ok
     ]
     wrong = sum(utt.alignment.ok for utt in corpus[100:])
-    print(
-        f"sweeps: {len(found)} of 100 found, worst {max(found):.3f} ms; "
-        f"{wrong} of 20 absent ones; {cost}"
+    figure(
+        "Sweeps in an hour's device file",
+        f"{len(found)} of 100 found, worst {max(found):.3f} ms; {wrong} of 20 absent ones; {spent}",
     )
 
 
@@ -110,19 +109,20 @@ def takes(data: Path, work: Path) -> None:
         )
         (source / "corpuskit.toml").write_text(layout)
         (source / "take_cuts.csv").unlink(missing_ok=True)
-        corpus, cost = timed(source)
-        print(f"{hours} h, whole: off by {error_ms(corpus[0], 0):.4f} ms; {cost}")
+        corpus, spent = timed(source)
+        figure(f"{hours} h, whole", f"off by {error_ms(corpus[0], 0):.4f} ms; {spent}")
         starts = np.array([start for start, _ in clips(data, 3600 * hours)])
         pd.DataFrame({"start": starts[:-1], "end": starts[1:]}).to_csv(
             source / "take_cuts.csv", index=False
         )
-        corpus, cost = timed(source)
+        corpus, spent = timed(source)
         begins = corpus.catalog.streams.query("stream == 'audio'").set_index("utterance")["offset"]
         worst = max(error_ms(utt, begins[utt.id]) for utt in corpus)
-        print(f"{hours} h, cut into {len(corpus):,}: off by {worst:.4f} ms; {cost}")
+        figure(f"{hours} h, cut into {len(corpus):,}", f"off by {worst:.4f} ms; {spent}")
 
 
 if __name__ == "__main__":
     for part in (sweeps, takes):
         if part.__name__ in sys.argv[3:] or not sys.argv[3:]:
-            part(Path(sys.argv[1]), Path(sys.argv[2]))
+            with TemporaryDirectory(dir=sys.argv[2]) as scratch:
+                part(Path(sys.argv[1]), Path(scratch))

@@ -8,11 +8,10 @@ import io
 import os
 import shutil
 import sys
-import time
 from pathlib import Path
 
 import soundfile
-from timing import peak_bytes, settle
+from timing import cost, figure, ratio, settle
 
 EMOTIONS = ("Neutral", "Angry", "Happy", "Sad", "Surprise")
 
@@ -52,14 +51,15 @@ def main(data: Path, work: Path, sizes: list[int]) -> None:
             "plain loop": (sys.executable, __file__, "--loop", source, out),
             "corpuskit ingest": (sys.executable, "-m", "corpuskit", "ingest", source, "--out", out),
         }
-        for name, command in contenders.items():
+        costs = []
+        for command in contenders.values():
             shutil.rmtree(out, ignore_errors=True)
             settle(source)
-            start = time.perf_counter()
-            peak = peak_bytes(*command)
-            print(
-                f"{files:,} files, {name}: {time.perf_counter() - start:.1f} s, {peak / 1e6:.0f} MB"
-            )
+            costs.append(cost(*command))
+        shutil.rmtree(out)
+        what, (theirs, ours) = f"corpuskit ingest, {files:,} files", costs
+        ratio(what, "the plain loop", theirs.seconds, ours.seconds)
+        figure(f"{what}: largest process", f"{ours.peak_bytes / 1e6:.0f} MB")
 
 
 if __name__ == "__main__":

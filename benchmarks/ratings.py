@@ -9,7 +9,7 @@ import corpuskit_annotation as annotation
 import numpy as np
 import pandas as pd
 import panels
-from timing import median_seconds, peak_bytes, run
+from timing import cost, figure, median_seconds, ratio, run, shown
 from usual_ratings import stepwise_p
 
 COMMAND = (sys.executable, "-m", "corpuskit", "ratings")
@@ -37,8 +37,10 @@ def report(work: Path) -> None:
             "command": partial(run, *COMMAND, ratings, "--scl90", scl90, "--out", work / "pad"),
             "Python, once imported": partial(in_python, ratings, scl90, work / "pad"),
         }
-        times = {name: median_seconds(one) for name, one in contenders.items()}
-        print(ratings.name, *(f"{name} {s:.2f} s" for name, s in times.items()), sep="; ")
+        times = {name: median_seconds(one, 3) for name, one in contenders.items()}
+        what = f"corpuskit ratings, {items:,} items, {suffix[1:]}"
+        ratio(what, "the usual script", times["usual script"], times["command"])
+        figure(f"{what}: in Python, once imported", shown(times["Python, once imported"]))
 
 
 def permutations(work: Path, count: int = 2000) -> None:
@@ -49,7 +51,7 @@ def permutations(work: Path, count: int = 2000) -> None:
     orders = [np.arange(20), *(rng.permutation(20) for _ in range(count))]
     p = np.array([[stepwise_p(x, y[one].iloc[order]) for one in y] for order in orders])
     theirs = time.perf_counter() - start
-    print(f"{count} permutations: {ours:.3f} s; statsmodels {theirs:.1f} s; {theirs / ours:.0f}x")
+    ratio(f"{count:,} permutations", "a loop over statsmodels", theirs, ours)
     found = annotation.permutation_test(x, y, permutations=count)["p_corrected"].min()
     print(f"  least corrected p: {found:.3f} and {(p.min(axis=1) <= p[0].min()).mean():.3f}")
 
@@ -58,13 +60,13 @@ def million(work: Path) -> None:
     table = panels.ratings(200_000, 5000, 5)
     scl90 = saved(panels.questionnaire(5000), work / "scl90-5000.csv")
     for suffix in (".csv", ".xlsx"):
-        ratings, start = saved(table, work / f"million{suffix}"), time.perf_counter()
-        peak = peak_bytes(*COMMAND, ratings, "--scl90", scl90, "--out", work / "million")
-        print(f"{ratings.name}: {time.perf_counter() - start:.1f} s, {peak / 1e6:,.0f} MB")
+        ratings = saved(table, work / f"million{suffix}")
+        spent = cost(*COMMAND, ratings, "--scl90", scl90, "--out", work / "million")
+        figure(f"corpuskit ratings, a million, {suffix[1:]}", str(spent))
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
+    (work := Path(sys.argv[1], "ratings")).mkdir(parents=True, exist_ok=True)
     for part in (report, permutations, million):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
-            part(Path(sys.argv[1]))
+            part(work)

@@ -1,7 +1,8 @@
 """Time corpuskit beside its peers, at the sample's size and at the real corpus's.
 
 Usage: python benchmarks/speed.py DATA WORK [PART ...]
-DATA holds the sample in stem-e2va/. WORK needs 15 GB. Parts: ingest, batches, calls.
+DATA holds the sample in stem-e2va/. WORK needs 15 GB. Parts: ingest, batches, calls, exports,
+and sample or full for one size alone.
 """
 
 import os
@@ -10,14 +11,15 @@ import statistics
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import full_size
-from timing import median_seconds, peak_bytes, run, settle
+from timing import Cost, cost, figure, median_seconds, ratio, run, settle, shown
 
 import corpuskit
 
 STREAMS = ["audio", "egg", "ema"]
-COMMAND = Path(sys.executable).with_name("corpuskit")
+COMMAND = (sys.executable, "-m", "corpuskit")
 
 
 def ingest(source: Path, work: Path) -> None:
@@ -26,23 +28,25 @@ def ingest(source: Path, work: Path) -> None:
     call = f"import corpuskit; corpuskit.ingest_folder({str(source)!r}, out={str(corpus)!r})"
     contenders = {
         "usual script": (sys.executable, script, source, single),
-        "corpuskit ingest": (COMMAND, "ingest", source, "--out", corpus),
+        "corpuskit ingest": (*COMMAND, "ingest", source, "--out", corpus),
         "ingest_folder()": (sys.executable, "-c", call),
     }
-    times: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(3):
+    costs: dict[str, list[Cost]] = {name: [] for name in contenders}
+    for _ in range(runs_of(work)):
         for name, command in contenders.items():
             shutil.rmtree(corpus, ignore_errors=True)
-            single.unlink(missing_ok=True)
             settle(source)
-            times[name].append(median_seconds(partial(run, *command), runs=1))
-    for name, seconds in times.items():
-        middle = statistics.median(seconds)
-        ratio = statistics.median(times["usual script"]) / middle
-        print(f"  {name:34}{middle:8.2f} s  {ratio:5.2f}x  ({min(seconds):.2f}-{max(seconds):.2f})")
-    shutil.rmtree(corpus)
-    peak = peak_bytes(*contenders["corpuskit ingest"])
-    print(f"  {'largest process':34}{peak / 1e6:8.0f} MB")
+            costs[name].append(cost(*command))
+            single.unlink(missing_ok=True)
+    times = {name: statistics.median(one.seconds for one in some) for name, some in costs.items()}
+    for name in list(contenders)[1:]:
+        ratio(f"{name}, {work.name}", "the usual script", times["usual script"], times[name])
+    peak = max(one.peak_bytes for one in costs["corpuskit ingest"])
+    figure(f"corpuskit ingest, {work.name}: largest process", f"{peak / 1e6:.0f} MB")
+
+
+def runs_of(work: Path) -> int:
+    return 3 if work.name == "sample" else 1
 
 
 def batches(source: Path, work: Path) -> None:
@@ -56,21 +60,20 @@ def batches(source: Path, work: Path) -> None:
             pass
 
     shutil.rmtree(os.environ["CORPUSKIT_CACHE"], ignore_errors=True)
-    print(f"  {'first epoch, filling the cache':34}{median_seconds(epoch, runs=1):8.2f} s")
-    ours = len(ids) / median_seconds(epoch)
-    print(f"  {'batches()':34}{ours:8,.0f} windows/s")
+    figure(f"The first epoch, {work.name}", shown(median_seconds(epoch, runs=1)))
+    ours = median_seconds(epoch)
+    figure(f"batches(), {work.name}", f"{len(ids) / ours:,.0f} windows/s")
     dataset = corpus.torch_dataset(STREAMS, duration=3.4)
     for workers in (0, 2):
         loader = dataset.loader(shuffle=True, num_workers=workers, persistent_workers=workers > 0)
         speed = len(ids) / median_seconds(lambda loader=loader: sum(1 for _ in loader))
-        print(f"  {f'torch loader, {workers} workers':34}{speed:8,.0f} windows/s")
+        figure(f"loader() with {workers} workers, {work.name}", f"{speed:,.0f} windows/s")
     peer.convert(source, work / "16k", ids)
     for name, resample in (("16 kHz WAVs", False), ("resampling", True)):
         windows = peer.Windows(source, work / "16k", ids, resample=resample)
-        for workers in (0, 2):
-            speed = peer.windows_per_second(windows, workers)
-            label = f"lhotse, {name}, {workers} workers"
-            print(f"  {label:34}{speed:8,.0f} windows/s  batches() is {ours / speed:.1f}x")
+        speed = max(peer.windows_per_second(windows, workers) for workers in (0, 2))
+        theirs = f"lhotse, {name} ({speed:,.0f} windows/s)"
+        ratio(f"An epoch of batches(), {work.name}", theirs, len(ids) / speed, ours)
 
 
 def calls(source: Path, work: Path) -> None:
@@ -83,7 +86,7 @@ def calls(source: Path, work: Path) -> None:
         ("the same, pandas imported before", ", pandas", f"{opening}.utterances"),
     ):
         times = [float(run(sys.executable, "-c", clock.format(imports, code))) for _ in range(5)]
-        print(f"  {name:34}{statistics.median(times) * 1e3:8.1f} ms")
+        figure(f"{name}, {work.name}", shown(statistics.median(times)))
     corpus = corpuskit.load(folder)
     last = corpus.utterances.iloc[-1]
     for name, call in {
@@ -91,7 +94,7 @@ def calls(source: Path, work: Path) -> None:
         "usable": lambda: corpus.usable(*STREAMS),
         "one utterance's three streams": lambda: [getattr(corpus[last.name], s) for s in STREAMS],
     }.items():
-        print(f"  {name:34}{median_seconds(call, runs=21) * 1e3:8.1f} ms")
+        figure(f"{name}, {work.name}", shown(median_seconds(call, runs=21)))
     settle(source)
     for name, *arguments in (
         ("--help",),
@@ -101,40 +104,62 @@ def calls(source: Path, work: Path) -> None:
         ("verify", folder),
         ("report", folder, "--out", work / "report.html"),
     ):
-        seconds = median_seconds(partial(run, COMMAND, name, *arguments), runs=3)
-        print(f"  {f'corpuskit {name}' + ' (no change)' * (name == 'ingest'):34}{seconds:8.2f} s")
+        runs = runs_of(work) if name == "check" else 3
+        seconds = median_seconds(partial(run, *COMMAND, name, *arguments), runs)
+        figure(
+            f"corpuskit {name}{' (nothing new)' * (name == 'ingest')}, {work.name}", shown(seconds)
+        )
 
 
 def exports(source: Path, work: Path) -> None:
-    folder, out = corpuskit.ingest_folder(source, out=work / "corpus").corpus.path, work / "export"
-    contenders = {
-        "usual script, wav": (
-            sys.executable,
-            Path(__file__).with_name("usual_export.py"),
-            source,
-            out,
+    """At the full size, formats other than WAV get three speakers, to spare the disk."""
+    corpus, out = corpuskit.ingest_folder(source, out=work / "corpus").corpus, work / "export"
+    script, speakers = Path(__file__).with_name("usual_export.py"), corpus.speakers.index
+
+    def seconds(*command: object) -> float:
+        times = []
+        for _ in range(runs_of(work)):
+            os.sync()
+            times.append(median_seconds(partial(run, *command), runs=1))
+            shutil.rmtree(out)
+        return statistics.median(times)
+
+    shutil.rmtree(out, ignore_errors=True)
+    settle(source, corpus.path)
+    for name in ("wav", "csv", "parquet", "netcdf", "mview", "lhotse", "huggingface"):
+        some = speakers if name == "wav" else speakers[:3]
+        count, only = len(corpus.select(speaker=some)), [f"--only=speaker={one}" for one in some]
+        ours = seconds(
+            *COMMAND, "export", corpus.path, "--format", name, "--out", out, "--excluded", *only
         )
-    }
-    others = ("csv", "parquet", "mview", "netcdf", "lhotse", "huggingface")
-    for name in ("wav", *(others if work.name == "sample" else ())):
-        contenders[name] = (COMMAND, "export", folder, "--format", name, "--out", out)
-    for name, command in contenders.items():
-        shutil.rmtree(out, ignore_errors=True)
-        os.sync()
-        print(f"  {name:34}{median_seconds(partial(run, *command), runs=1):8.2f} s")
-    shutil.rmtree(out)
+        what = f"corpuskit export --format {name}, {count:,} utterances"
+        if name in ("wav", "csv", "parquet", "netcdf"):
+            ratio(
+                what,
+                "the usual script",
+                seconds(sys.executable, script, name, source, out, count),
+                ours,
+            )
+        else:
+            figure(what, shown(ours))
 
 
-def main(data: str, work: str, *parts: str) -> None:
+def main(data: str, work: str, *asked: str) -> None:
     sample, folder = Path(data, "stem-e2va").resolve(), Path(work).resolve()
     os.environ["CORPUSKIT_CACHE"] = str(folder / "cache")
-    full_size.build(sample, folder / "source")
-    for part in (ingest, batches, calls, exports):
-        for size, source in (("sample", sample), ("full", folder / "source")):
-            if part.__name__ in parts or not parts:
-                print(f"{part.__name__}, {size}:", flush=True)
-                (folder / size).mkdir(exist_ok=True)
-                part(source, folder / size)
+    sizes = chosen({"sample": sample, "full": folder / "source"}, asked)
+    if "full" in sizes:
+        full_size.build(sample, sizes["full"])
+    for part in chosen(
+        {one.__name__: one for one in (ingest, batches, calls, exports)}, asked
+    ).values():
+        for size, source in sizes.items():
+            (folder / size).mkdir(parents=True, exist_ok=True)
+            part(source, folder / size)
+
+
+def chosen(choices: dict[str, Any], asked: tuple[str, ...]) -> dict[str, Any]:
+    return {name: one for name, one in choices.items() if name in asked} or choices
 
 
 if __name__ == "__main__":

@@ -5,7 +5,9 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
@@ -23,29 +25,54 @@ def median_seconds(work: Callable[[], object], runs: int = 5) -> float:
 
 
 def run(*command: object) -> str:
-    return subprocess.run(
-        list(map(str, command)), check=True, capture_output=True, text=True
-    ).stdout
+    """A command's output. If it fails, so does the benchmark, with its message."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True)
+    if done.returncode:
+        raise ChildProcessError(done.stderr[-2000:])
+    return done.stdout
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+    """The largest resident size of any one of its processes."""
+    output: str
+
+    def __str__(self) -> str:
+        return f"{shown(self.seconds)}, {self.peak_bytes / 1e6:,.0f} MB"
+
+
+def cost(*command: object) -> Cost:
+    """Run a command, and watch its memory."""
+    before, start, peak = os.times(), time.perf_counter(), 0
+    others = set(psutil.Process().children(recursive=True))
+    with ThreadPoolExecutor(1) as pool:
+        ended = pool.submit(lambda: (run(*command), time.perf_counter()))
+        while wait([ended], 0.01).not_done:
+            # Listing the processes costs far more than asking one for its size.
+            family = set(psutil.Process().children(recursive=True)) - others
+            for _ in range(10):
+                for one in family:
+                    with suppress(psutil.Error):
+                        peak = max(peak, one.memory_info().rss)
+                wait([ended], 0.02)
+    (output, end), after = ended.result(), os.times()
+    return Cost(end - start, sum(after[2:4]) - sum(before[2:4]), peak, output)
 
 
 def peak_bytes(*command: object) -> int:
-    """Run a command, and return the largest resident size of any one of its processes."""
-    peak = 0
-    with psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL) as process:
-        while process.poll() is None:
-            with suppress(psutil.Error):
-                family = [process, *process.children(recursive=True)]
-                peak = max(peak, *(one.memory_info().rss for one in family))
-            time.sleep(0.02)
-    return peak
+    return cost(*command).peak_bytes
 
 
-def settle(folder: Path) -> None:
+def settle(*folders: Path) -> None:
     """Start each contender alike: nothing waiting to be written, and its input in memory."""
     os.sync()
-    time.sleep(2)
-    for path in folder.rglob("*.*"):
-        path.read_bytes()
+    time.sleep(1)
+    for folder in folders:
+        for path in folder.rglob("*.*"):
+            path.read_bytes()
 
 
 def ratio(what: str, peer: str, theirs: float, ours: float) -> None:
