@@ -10,7 +10,15 @@ from typing import BinaryIO
 
 import xxhash
 
-__all__ = ["digest", "digest_of", "file_digest", "flush_to_disk", "read_ahead", "replacing"]
+__all__ = [
+    "digest",
+    "digest_of",
+    "file_digest",
+    "flush_to_disk",
+    "is_link",
+    "read_ahead",
+    "replacing",
+]
 
 
 def digest(*parts: bytes | memoryview | str) -> str:
@@ -37,6 +45,12 @@ def read_ahead(paths: Iterable[str]) -> None:
     for path in paths if hasattr(os, "posix_fadvise") else ():
         with suppress(OSError), open(path, "rb", buffering=0) as file:  # noqa: PTH123
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_WILLNEED)
+
+
+def is_link(path: Path) -> bool:
+    """Whether writing there could change a file elsewhere. Resolving shows Windows' junctions."""
+    named_twice = path.is_file() and path.stat().st_nlink > 1 and path.stat().st_size > 0
+    return path.is_symlink() or named_twice or path.resolve().parent != path.parent.resolve()
 
 
 def flush_to_disk(path: Path) -> None:

@@ -3,7 +3,11 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+import xarray as xr
+from crafted import manifest_of, stored_corpus, table_of
+from remains import held, runs, seen
 
 import corpuskit
 
@@ -30,10 +34,7 @@ def test_version_1_opens_whole_and_takes_changes(tmp_path):
 
 def test_version_1_with_ratings_tiers_a_split_and_a_preparation(tmp_path):
     """Its folder holds only the files that it does not share with the other."""
-    for name in ("version-1", "version-1-annotated"):
-        shutil.copytree(
-            Path(__file__).with_name("stored") / name, tmp_path / "old", dirs_exist_ok=True
-        )
+    stored_corpus(tmp_path / "old")
     assert corpuskit.verify("old").ok
     corpus = corpuskit.load("old")
     utt = corpus["a"]
@@ -47,3 +48,32 @@ def test_version_1_with_ratings_tiers_a_split_and_a_preparation(tmp_path):
     assert corpus.splits["mine"][0].test[0].id == "a"
     highest = utt.ema.position.sel(sensor="lower_lip").values[:, 2].max()
     assert utt.palate.values[:, 2].max() == pytest.approx(highest, abs=1e-3)
+
+
+def test_every_sample_and_cell_of_version_1_is_read(tmp_path):
+    """Against HDF5's and Arrow's own reading of the files."""
+    corpus = corpuskit.load(folder := stored_corpus(tmp_path / "old"))
+    for name in manifest_of(folder)["tables"]:
+        right, table = table_of(folder, name), corpus.catalog.table(name)
+        cells = table[right.column_names].astype(object)
+        assert cells.where(cells.notna(), None).to_dict("list") == right.to_pydict()
+    utt, (path,) = corpus["a"], folder.glob("shards/*")
+    with xr.open_dataset(path, engine="h5netcdf") as shard:
+        arrays = {str(k).partition("_")[0]: v.values for k, v in shard.items() if v.ndim > 1}
+    for stream in ("audio", "egg"):
+        np.testing.assert_array_equal(utt.channels(stream), arrays.pop(stream))
+    channels = [channel - 1 for channel in corpus.sittings.at["S1", "sensors"].values()]
+    np.testing.assert_array_equal(utt.raw_ema.position, arrays.pop("ema")[:, channels, :3])
+    assert not arrays
+
+
+def test_version_1_is_reclaimed_and_its_speaker_removed(tmp_path):
+    corpus = corpuskit.load(folder := stored_corpus(tmp_path / "old"))
+    before, traces = seen(corpus), [*runs(corpus["a"].channels("audio").values), "S1"]
+    assert [(one.what, one.count) for one in corpuskit.reclaim(folder).freed] == [("old tables", 1)]
+    assert seen(corpuskit.load(folder)) == before and held(traces, folder) == 1
+    corpuskit.remove_speaker(folder, "S1")
+    assert held(traces, folder) == 0 and corpuskit.verify(folder).ok
+    assert manifest_of(folder)["version"] == 1
+    left = {name for name in manifest_of(folder)["tables"] if len(table_of(folder, name))}
+    assert left == {"withdrawals"}

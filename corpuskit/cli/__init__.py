@@ -35,3 +35,5 @@ def main() -> None:
         from corpuskit.cli.output import printable
 
         sys.exit(printable(f"Error: {error}"))
+    except MemoryError as error:
+        sys.exit(f"Error: there is not enough memory. {error}")

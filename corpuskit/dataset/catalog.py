@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from corpuskit.dataset import overrides
+from corpuskit.dataset.agreement import check_stream, require
 from corpuskit.dataset.preparation import Preparation, preparations_of
 from corpuskit.dataset.vocabulary import category_of
 from corpuskit.errors import UnknownNameError
@@ -45,7 +46,10 @@ class Catalog:
     def table(self, name: str) -> pd.DataFrame:
         """A table as it is stored."""
         if name not in self._tables:
-            self._tables[name] = read_table(self.folder, self.manifest, name)
+            table = read_table(self.folder, self.manifest, name)
+            counted = name != "utterances" or len(table) == self.manifest.utterances
+            require(counted, self, "its manifest miscounts the utterances")
+            self._tables[name] = table
         return self._tables[name]
 
     @cached_property
@@ -182,6 +186,8 @@ class Catalog:
     @cached_property
     def sittings(self) -> pd.DataFrame:
         table = self.table("sittings").set_index("sitting")
+        used = self.table("utterances")["sitting"].unique()
+        require(within(used, table.index).all(), self, "an utterance has no sitting")
         return table.assign(sensors=table["sensors"].map(json.loads))
 
     def stream(self, name: str) -> dict[str, Any]:
@@ -199,7 +205,9 @@ class Catalog:
             stored = places(columns["recording"], recordings["recording"])
             if (stored >= 0).any():
                 columns |= _columns(recordings, stored) | {"present": (own >= 0) & (stored >= 0)}
-            self._streams[name] = {"present": np.zeros(len(own), bool)} | columns
+            columns = {"present": np.zeros(len(own), bool)} | columns
+            check_stream(self, name, own >= 0, columns)
+            self._streams[name] = columns
         return self._streams[name]
 
     def row(self, name: str, position: int) -> dict[str, Any] | None:

@@ -139,6 +139,20 @@ def preparations_of(table: pd.DataFrame) -> dict[str, Preparation]:
     """From the stored table, by sitting."""
     rows = table.itertuples()
     try:
-        return {row.sitting: Preparation(**json.loads(row.settings)) for row in rows}
+        return {row.sitting: _checked(Preparation(**json.loads(row.settings))) for row in rows}
     except (TypeError, ValueError) as error:
         raise StoreError(f"The corpus's EMA preparation cannot be read: {error}") from error
+
+
+def _checked(one: Preparation) -> Preparation:
+    """A stranger's JSON can hold anything."""
+    cutoffs = [hz for hz in (one.lowpass_hz, one.reference_lowpass_hz) if hz is not None]
+    points = np.array([*one.rotation, one.shift, *one.template, *one.outline], float)
+    count = len(one.reference) * (2 if len(one.reference) == 2 else 1)
+    if (
+        not (0 <= one.fill_s <= 60 and all(0.01 <= hz < 1e6 for hz in cutoffs))
+        or (len(one.rotation), points.shape[1:], len(one.template)) != (3, (3,), count)
+        or not all(type(channel) is int and channel > 0 for channel in one.reference)
+    ):
+        raise ValueError("its numbers are not those of one")
+    return one

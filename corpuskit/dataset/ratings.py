@@ -27,6 +27,7 @@ def history(catalog: Catalog) -> pd.DataFrame:
 def in_force(ratings: pd.DataFrame) -> pd.DataFrame:
     """Of a ``history``, those that apply: a row for each utterance and rater."""
     ratings = ratings[ratings["current"] & ratings["superseded"].isna()]
+    ratings = ratings.drop_duplicates([*_SUBJECT, "rater"], keep="last")
     rows = ratings.set_index(["utterance", "rater"])
     columns = {
         name: part["choice" if part["choice"].notna().any() else "value"]

@@ -12,17 +12,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from corpuskit.errors import StoreError
 from corpuskit.files import digest_of
 from corpuskit.formats.blocks import Blocks, Samples, bytes_of, held_if_short
 from corpuskit.store.manifest import Manifest, read_manifest, shard_path
-from corpuskit.store.tables import read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SAMPLE_BYTES = {"int16": 2, "int32": 4, "float32": 4, "float64": 8}
 
@@ -100,6 +101,8 @@ class Stored:
 
 @lru_cache(2)
 def _recordings(folder: Path, hash: str) -> pd.DataFrame:
+    from corpuskit.store.tables import read_table  # Workers that only read samples need no pandas.
+
     table = read_table(folder, Manifest("", tables={"recordings": hash}), "recordings")
     return table.drop_duplicates("recording").set_index("recording")[["shard", "byte"]]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
@@ -36,6 +37,7 @@ _FILLED = {
     "splits": "name by part utterance fold",
     "preparations": "sitting settings",
     "verdicts": "utterance stream check severity message",
+    "earlier_takes": "speaker utterance recording",
     "withdrawals": "speaker start stop",
     "label": "key value",
     "speaker": "key value",
@@ -66,6 +68,10 @@ def _is_sensor_map(value: object) -> bool:
     return isinstance(value, dict) and all(type(n) is int and 0 < n < 65536 for n in value.values())
 
 
+def _is_header(value: object) -> bool:
+    return isinstance(value, dict) and all(isinstance(one, str) for one in value.values())
+
+
 def _is_names(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
@@ -73,6 +79,11 @@ def _is_names(value: object) -> bool:
 _JSON: dict[str, dict[str, Callable[[object], bool]]] = {
     "sittings": {"sensors": _is_sensor_map, "named_sensors": _is_sensor_map},
     "sources": {"sheets": _is_names},
+    "recordings": {"header": _is_header},
+}
+_PATTERNS = {
+    "streams": {"stream": "audio|egg|ema|video"},
+    "recordings": {"columns": "|x y z( .+)?"},
 }
 
 
@@ -133,10 +144,20 @@ def _faults(kind: str, table: pa.Table, types: Mapping[str, str]) -> Iterator[st
             f"it has the {name} {x}" for x in ends if x is not None and not low <= x <= high
         )
     for key, relation in [_ORDERED[kind]] if kind in _ORDERED else ():
-        if pc.all(pc.call_function(relation, [table[key][:-1], table[key][1:]])).as_py() is False:
+        if not _in_order(table[key], relation):
             yield f"its rows are not in the order of their {key}"
     if (key := _UNIQUE.get(kind)) and pc.count_distinct(table[key]).as_py() < len(table):
         yield f"two rows have one {key}"
+    for name, form in _PATTERNS.get(kind, {}).items():
+        texts = table[name].unique().to_pylist()
+        yield from (f"it has the {name} {t[:80]!r}" for t in texts if not re.fullmatch(form, t))
+    for stream in table["stream"].unique() if kind == "streams" else ():
+        if not _in_order(table["utterance"].filter(pc.equal(table["stream"], stream)), "less"):
+            yield f"an utterance has its {stream} twice"
     for name, fits in _JSON.get(kind, {}).items():
         texts = table[name].drop_null().unique().to_pylist() if name in names else ()
         yield from (f"it has the {name} {t[:80]!r}" for t in texts if not fits(json.loads(t)))
+
+
+def _in_order(values: pa.ChunkedArray, relation: str) -> bool:
+    return bool(pc.all(pc.call_function(relation, [values[:-1], values[1:]]), min_count=0).as_py())

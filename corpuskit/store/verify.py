@@ -12,6 +12,7 @@ from corpuskit.files import file_digest
 from corpuskit.progress import progress
 from corpuskit.store.location import find_corpus
 from corpuskit.store.manifest import FILE, is_hash, read_manifest, shard_path, table_path
+from corpuskit.store.tables import read_table
 
 __all__ = ["Verification", "verify"]
 
@@ -32,7 +33,7 @@ class Verification:
 
 
 def verify(corpus: str | PathLike[str]) -> Verification:
-    """Hash the manifest, every table and every shard. Video files are not read."""
+    """Hash the manifest, tables and shards, and decode the tables. Video files are not read."""
     folder = find_corpus(corpus)
     try:
         manifest = read_manifest(folder)
@@ -46,6 +47,11 @@ def verify(corpus: str | PathLike[str]) -> Verification:
     paths |= {table_path(folder, hash) for hash in manifest.tables.values()}
     paths |= {shard_path(folder, hash) for hash in manifest.shards}
     problems += problems_of(sorted(paths)).values()
+    for name in () if problems else manifest.tables:
+        try:
+            read_table(folder, manifest, name)
+        except StoreError as error:
+            problems.append(str(error))
     size = sum(path.stat().st_size for path in paths if path.is_file())
     return Verification(len(paths) + 1, size, tuple(problems))
 

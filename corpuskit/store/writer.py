@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from corpuskit.errors import StoreError, listing
-from corpuskit.files import digest, flush_to_disk, replacing
+from corpuskit.files import digest, flush_to_disk, is_link, replacing
 from corpuskit.store import manifest as manifests
 from corpuskit.store.manifest import Manifest, has_manifest, read_manifest, shard_path, table_path
 from corpuskit.store.soundness import fault_in
@@ -125,11 +125,8 @@ def writing(folder: Path) -> Iterator[Writer]:
 
 def refuse_links(folder: Path) -> None:
     """Through one, a stranger's corpus could have files elsewhere emptied or deleted."""
-    for path in (folder / name for name in (LOCK, *FOLDERS)):
-        # Locking empties the file, under every name that it has.
-        named_twice = path.is_file() and path.stat().st_nlink > 1 and path.stat().st_size
-        # Resolving shows Windows' junctions too.
-        if path.is_symlink() or named_twice or path.resolve().parent != folder.resolve():
+    for name in (LOCK, *FOLDERS):
+        if is_link(path := folder / name):
             raise StoreError(f"{path} is a link, and corpuskit writes through none.")
 
 

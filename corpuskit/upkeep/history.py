@@ -11,9 +11,11 @@ import pyarrow.parquet as pq
 
 from corpuskit.dataset.catalog import Catalog
 from corpuskit.errors import StoreError
+from corpuskit.keys import within
 from corpuskit.progress import progress
 from corpuskit.store.soundness import sound_table
 from corpuskit.store.tables import COLUMNS
+from corpuskit.store.withdrawals import mark
 
 _PAIRS = {"utterances": ["id", "speaker"], "streams": ["utterance", "recording"]}
 # An old table has no name, but these have a column that no other has.
@@ -32,6 +34,12 @@ def earlier_takes(catalog: Catalog, old_tables: list[Path]) -> pd.DataFrame:
     earlier = catalog.table("earlier_takes")
     if any(len(ever[name]) > len(now[name]) for name in now):
         earlier = pd.concat([earlier, _without(_takes(ever), _takes(now)).to_pandas()])
+    # A removal that was killed after its commit has left old tables that name the speaker.
+    removed = set(catalog.table("withdrawals")["speaker"].unique())
+    names = [
+        one for one in earlier["speaker"].unique() if mark(catalog.manifest.id, one) in removed
+    ]
+    earlier = earlier[~within(earlier["speaker"], names)]
     return earlier.drop_duplicates().sort_values(list(earlier), ignore_index=True)
 
 

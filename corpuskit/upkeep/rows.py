@@ -16,6 +16,8 @@ from corpuskit.store.withdrawals import Traces, naming
 
 Tables = dict[str, pd.DataFrame]
 
+_ALWAYS = ("utterances", "streams", "recordings", "findings")
+
 
 @dataclass(frozen=True)
 class Theirs:
@@ -53,7 +55,7 @@ def _id_column(name: str, table: pd.DataFrame) -> str | None:
 
 def without(catalog: Catalog, theirs: Theirs, earlier: pd.DataFrame) -> Tables:
     """Every table. Of ``recordings`` and ``videos``, only what other speakers use is left."""
-    tables = {name: catalog.table(name) for name in catalog.manifest.tables}
+    tables = {name: catalog.table(name) for name in (*_ALWAYS, *catalog.manifest.tables)}
     if len(earlier):
         tables["earlier_takes"] = earlier[earlier["speaker"] != theirs.speaker]
     for name, table in tables.items():

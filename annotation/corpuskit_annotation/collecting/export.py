@@ -14,7 +14,13 @@ import pandas as pd
 from corpuskit import Corpus, load
 from corpuskit.errors import CorpusNotFoundError, UsageError
 from corpuskit_annotation.collecting.clips import are_of, followed, stored_clips
-from corpuskit_annotation.collecting.database import corpus_folder, fact, reading, study_folder
+from corpuskit_annotation.collecting.database import (
+    check_values,
+    corpus_folder,
+    fact,
+    reading,
+    study_folder,
+)
 from corpuskit_annotation.collecting.design import Design
 from corpuskit_annotation.reading.headings import TIME
 from corpuskit_annotation.reading.trials import (
@@ -71,6 +77,7 @@ def study_answers(
         raise UsageError("Name a corpus, or a study's folder.")
     path = None if corpus is None else corpus_folder(corpus)
     with reading(folder := study_folder(path or Path(), study)) as db:
+        check_values(db, folder)
         design, clips = Design.model_validate(fact(db, "design") or {}), stored_clips(db)
         names = f"rater clip {PRESENTATION} order corrections json {TIME} {REPLAYS} answered_at"
         rows, path = _table(db, _ANSWERS, names), path or Path(fact(db, "corpus") or "")

@@ -13,6 +13,7 @@ import filelock
 
 from corpuskit import Corpus, Utterance, load
 from corpuskit.errors import CorpuskitError, StoreError, UsageError, listing
+from corpuskit.files import is_link
 from corpuskit_annotation.collecting import clips, database, plan, raters, trials
 from corpuskit_annotation.collecting.database import fact, set_facts
 from corpuskit_annotation.collecting.design import FIXED, Design, revised
@@ -181,6 +182,8 @@ def _make(folder: Path) -> None:
         raise UsageError(f"{folder} is in a corpus. A study holds secret links: keep it elsewhere.")
     if folder.is_file():
         raise UsageError(f"{folder} is a file. A study needs a folder.")
+    if is_link(folder / _LOCK):
+        raise StoreError(f"{folder / _LOCK} is a link, and corpuskit writes through none.")
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     except OSError as error:
