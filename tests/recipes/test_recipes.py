@@ -163,3 +163,19 @@ def test_the_svm_equals_scikit_learns_and_is_fitted_in_parts_when_large(classes,
     assert [one[-1].shape_fit_[0] for one in parts["machines"]] == pytest.approx([100] * 3, abs=3)
     said = svm.svm_probabilities(parts, vectors[400:], classes).argmax(1)
     assert (said == labels[400:]).mean() > 0.93
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_boosted_trees_say_the_same_once_their_text_is_rewritten(classes):
+    import lightgbm
+    from corpuskit_recipes.ef_ken import members, stored
+
+    features = np.random.default_rng(0).random((60, 20))
+    features[::7, 0] = np.nan
+    sample = members.Sample(features, (features[:, 1] * classes).astype(int), np.ones(60))
+    point = {"learning_rate": 0.5, "max_depth": 3, "max_features": 5, "n_estimators": 200}
+    booster = members._boosted(point, sample, 0)
+    text = booster.model_to_string()
+    assert classes == 2 or "num_leaves=1\n" in text
+    again = lightgbm.Booster(model_str=stored._rewritten(text, 20, classes))
+    np.testing.assert_array_equal(again.predict(features), booster.predict(features))

@@ -67,7 +67,7 @@ def train(
     split = csv_bytes(protocol.table[["id", "corpus", "fold", "part"]])
     record = _record(recipe, protocol, len(trained), as_toml(settings), split)
     resumed = folder.holds(out, record["identity"], overwrite=overwrite)
-    if resumed and (out / folder.METRICS).exists():
+    if resumed and (out / folder.METRICS).is_file():
         say(f"{out} holds this run already, finished.")
         return Run(out)
     say(
