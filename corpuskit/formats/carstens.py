@@ -18,7 +18,7 @@ from corpuskit.formats.source import (
     refuse_oversized,
     wrong_format,
 )
-from corpuskit.formats.sweep import CARSTENS, OWN_KEYS, UNIT_VECTOR, Sweep
+from corpuskit.formats.sweep import CARSTENS, OWN_KEYS, UNIT_VECTOR, Sweep, tolerant
 
 AG500_CHANNELS, AG500_RATE = 12, 200.0
 AG501_RATE = 250.0
@@ -52,11 +52,11 @@ def open_pos(path: Path, rate: float | None) -> tuple[Blocks, Sweep]:
     return values, Sweep(values[:0], rate, CARSTENS, header)
 
 
+@tolerant
 def columns_of(values: NDArray[Any]) -> tuple[str, ...]:
     """AG500 software writes the orientation as two angles, or as a unit vector."""
-    with np.errstate(invalid="ignore", over="ignore"):
-        x, y, z = np.square(values[:1000, :, 3:6].T, order="C")
-        length = np.sqrt(x + y + z)
+    x, y, z = np.square(values[:1000, :, 3:6].T, order="C")
+    length = np.sqrt(x + y + z)
     length = length[length > 0]
     unit = len(length) and np.mean(np.abs(length - 1) < 0.02) > 0.9
     return UNIT_VECTOR if unit else CARSTENS
@@ -117,11 +117,11 @@ def _frames(path: Path, start: int, size: int, channels: int, authority: str) ->
     return Blocks((frames, channels, len(CARSTENS)), np.dtype("<f4"), read)
 
 
+@tolerant
 def _read_ag500(path: Path, file: BinaryIO, size: int, rate: float) -> tuple[Blocks, Sweep]:
     # With no header to go by, the numbers themselves must look like millimetres and degrees.
     file.seek(0)
-    with np.errstate(invalid="ignore"):
-        first = np.abs(np.fromfile(file, "<f4", min(size // 4, 10_000)))
+    first = np.abs(np.fromfile(file, "<f4", min(size // 4, 10_000)))
     first = first[first > 0]
     if size < _CHANNEL_BYTES or (len(first) and np.mean((first > 1e-6) & (first < 1e5)) < 0.9):
         raise wrong_format(path, "a Carstens position file")

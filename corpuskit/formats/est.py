@@ -18,7 +18,7 @@ from corpuskit.formats.source import (
     refuse_many_channels,
     wrong_format,
 )
-from corpuskit.formats.sweep import CARSTENS, Sweep
+from corpuskit.formats.sweep import CARSTENS, Sweep, tolerant
 from corpuskit.formats.timed import regular
 
 _CHANNEL = re.compile(rf"(.+)[_.]({'|'.join(CARSTENS)})", re.IGNORECASE | re.ASCII)
@@ -31,6 +31,7 @@ _ONE_A_LINE = bytes.maketrans(b" \t\r\f\v", b"\n" * 5)
 _HUNDREDTHS_FROM = 500
 
 
+@tolerant
 def read_est(path: Path, rate: float | None) -> Sweep:
     """Channels are named like ``tt_x``. Those of a flat track are x and z, with y at 0."""
     data = read_whole(path, _MOST_BYTES)
@@ -57,19 +58,14 @@ def read_est(path: Path, rate: float | None) -> Sweep:
     values = table.take(places, axis=1)
     values[:, places < 0] = 0
     if flat:
-        values = _in_millimetres(values)
+        values = values.astype(np.float64)
+        if np.abs(values[np.isfinite(values)]).mean() * 1.5 > _HUNDREDTHS_FROM:
+            values /= 100
     values[~present] = np.nan
     plain = [name.lower() for name in sensors] == [f"ch{i + 1}" for i in range(len(sensors))]
     return regular(
         path, times, values, columns, {} if plain else {"channel_names": " ".join(sensors)}, rate
     )
-
-
-def _in_millimetres(flat: NDArray[Any]) -> NDArray[np.float64]:
-    with np.errstate(invalid="ignore", over="ignore"):
-        values = flat.astype(np.float64)
-        hundredths = np.abs(values[np.isfinite(values)]).mean() * 1.5 > _HUNDREDTHS_FROM
-        return values / 100 if hundredths else values
 
 
 def _frames(

@@ -14,7 +14,7 @@ from corpuskit.errors import FileError, listing
 from corpuskit.formats.audio import RATES_HZ, check_form, check_samples
 from corpuskit.formats.matlab import Array, read_variables
 from corpuskit.formats.source import refuse_many_channels, refuse_sparse
-from corpuskit.formats.sweep import PREPARED, Sweep
+from corpuskit.formats.sweep import PREPARED, Sweep, tolerant
 
 TIERS = {"WORDS": "word", "PHONES": "phone"}
 
@@ -38,6 +38,7 @@ def elements_of(variables: list[Array]) -> list[Element]:
     return elements
 
 
+@tolerant
 def sweep_of(path: Path, elements: list[Element]) -> Sweep:
     """Columns past the third are kept, but labs differ in what they hold, so none is named."""
     moving = [one for one in elements if one.rate < RATES_HZ[0] and 2 <= one.signal.shape[1] <= 16]

@@ -23,8 +23,8 @@ def read_numbers(
     A file that is not all of one width and spelling is read from ``rows``, which is ten times
     slower but can name the line of a fault.
     """
-    (line, cells), data = first, file.text.encode()
-    data = _single_spaced(data) if file.separator == " " else data
+    line, cells = first
+    data = _single_spaced(file.data) if file.separator == " " else file.data
     mark = "," if file.separator != "," and "," in "".join(cells) else "."
     with suppress(ValueError):
         width = max(len(cells), max(places) + 1)

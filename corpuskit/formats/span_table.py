@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from corpuskit.errors import FileError, listing
 from corpuskit.formats.cells import decimal, plain
@@ -23,6 +23,9 @@ _ENDS = {
     "stop": "stop|end|offset|tmax|xmax|to|结束|终点",
 }
 _UNIT = r"(?:time|时间)?\W*+(ms|msec|毫秒|s|sec|seconds|秒|ss\.msec)?\W*"
+_PLAIN_SECONDS = re.compile(r"[0-9]{1,9}(?:\.[0-9]+)?")
+
+Columns = dict[str, list[Any]]
 
 
 def _end_of(heading: str) -> tuple[str, float] | None:
@@ -35,40 +38,45 @@ def _end_of(heading: str) -> tuple[str, float] | None:
 
 def read_span_table(path: Path) -> pd.DataFrame:
     """``start`` and ``stop`` in seconds, and the other columns as text."""
+    import pandas as pd
+
+    lines, columns = _read(path)
+    types = dict.fromkeys(columns, "str") | dict.fromkeys(_ENDS, "float64")
+    return pd.DataFrame(columns, lines).astype(types)
+
+
+def _read(path: Path) -> tuple[list[int], Columns]:
     sheets = read_sheets(path, is_key=lambda cell: bool(_end_of(cell)))
     sheet = max(sheets, key=lambda sheet: sheet.header.keyed)
     if not sheet.header.keyed and decimal(sheet.rows[0][1][0]) is not None:
         return _without_header(path, sheet.rows)
-    table = sheet.table()
-    ends = {found[0]: (one, found[1]) for one in reversed(table.columns) if (found := _end_of(one))}
+    lines, table = sheet.cells()
+    ends = {found[0]: (one, found[1]) for one in reversed(table) if (found := _end_of(one))}
     if len(ends) < 2:
         raise FileError(path, f"it needs a start and an end column. It has {listing(table, 12)}.")
-    times = {end: unit * _times(path, table[heading]) for end, (heading, unit) in ends.items()}
-    return table.drop(columns=[heading for heading, _ in ends.values()]).assign(**times)
-
-
-def _without_header(path: Path, rows: list[Row]) -> pd.DataFrame:
-    """Audacity's labels (start, end, label), or Carstens's tags (time, source, label)."""
-    import pandas as pd
-
-    spans = {
-        line: (
-            _seconds(path, line, cells[0]),
-            _seconds(path, line, cells[len(cells) > 1 and decimal(cells[1]) is not None]),
-            "".join(cells[2:][-1:]).strip(),
-        )
-        for line, cells in rows
-        if cells[0] != "\\"  # Audacity's line for a label's frequencies
+    times = {
+        end: [unit * time for time in _times(path, lines, table.pop(heading))]
+        for end, (heading, unit) in ends.items()
     }
-    return pd.DataFrame.from_dict(spans, "index", columns=["start", "stop", "label"])
+    return lines, {**table, **times}
 
 
-def _times(path: Path, cells: pd.Series) -> pd.Series:
-    import pandas as pd
+def _without_header(path: Path, rows: list[Row]) -> tuple[list[int], Columns]:
+    """Audacity's labels (start, end, label), or Carstens's tags (time, source, label)."""
+    rows = [row for row in rows if row[1][0] != "\\"]  # Audacity's line for a label's frequencies
+    lines = [line for line, _ in rows]
+    stops = [cells[len(cells) > 1 and decimal(cells[1]) is not None] for _, cells in rows]
+    return lines, {
+        "start": _times(path, lines, [cells[0] for _, cells in rows]),
+        "stop": _times(path, lines, stops),
+        "label": ["".join(cells[2:][-1:]).strip() for _, cells in rows],
+    }
 
-    if cells.str.fullmatch(r"[0-9]{1,9}(?:\.[0-9]+)?").all():
-        return cells.astype("float64[pyarrow]").astype(float)
-    return pd.Series([_seconds(path, *cell) for cell in cells.items()], cells.index, float)
+
+def _times(path: Path, lines: list[int], cells: list[str]) -> list[float]:
+    if all(map(_PLAIN_SECONDS.fullmatch, cells)):
+        return list(map(float, cells))
+    return [_seconds(path, line, cell) for line, cell in zip(lines, cells, strict=True)]
 
 
 def _seconds(path: Path, row: int, cell: str) -> float:
@@ -83,12 +91,11 @@ def _seconds(path: Path, row: int, cell: str) -> float:
 
 def read_spans(path: Path) -> Iterator[tuple[str, float, float, str]]:
     """Without a tier column, each column of labels is a tier of its name."""
-    table = read_span_table(path)
+    lines, table = _read(path)
     labels = list(filter(None, (find_column(table, [name]) for name in (*LABELS, *_UNITS))))
     if not labels:
         raise FileError(path, f"it has no label column, only {listing(table, 12)}.")
     tier = find_column(table, ["tier"])
     for label in labels[:1] if tier else labels:
-        tiers = table[tier].tolist() if tier else [label] * len(table)
-        columns = (table[name].tolist() for name in ("start", "stop", label))
-        yield from zip(tiers, *columns, strict=True)
+        tiers = table[tier] if tier else [label] * len(lines)
+        yield from zip(tiers, table["start"], table["stop"], table[label], strict=True)

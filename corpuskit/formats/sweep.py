@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +29,9 @@ PREPARED = "corpuskit.prepared"
 """The key of a header that lists what has been done to the positions."""
 OWN_KEYS = ("channel_names", "start_time", "drift", PREPARED)
 """The keys of a header that readers work out, and that no file's own keys may stand in for."""
+
+tolerant = np.errstate(invalid="ignore", over="ignore")
+"""For functions of raw values. A lost sensor can read as anything, and its results are NaN."""
 
 
 @dataclass(frozen=True)
@@ -64,11 +68,13 @@ class Sweep:
             return self.values[..., self.columns.index(name)]
         return np.full(self.values.shape[:2], np.nan, self.values.dtype)
 
+    @tolerant
     def held(self) -> NDArray[np.bool_]:
         """Where a channel has a position. One on the origin counts if it has an orientation."""
         size = np.abs(self.values[..., :3]).sum(axis=2, dtype=np.float64)
         return np.asarray(((size > 0) | (np.abs(self.column("phi")) > 0)) & (size < FARTHEST_MM))
 
+    @tolerant
     def directions(self) -> NDArray[np.float64]:
         """Each coil's axis as a unit vector: (frames, channels, 3)."""
         if self.columns == UNIT_VECTOR:
@@ -91,9 +97,14 @@ class Sweep:
 
     def live_channels(self) -> list[int]:
         """Channels (from 1) that hold a position in at least one frame."""
-        alive = (np.abs(self.values.reshape(len(self.values), -1)) > 0).any(axis=0)
+        # One quick pass finds the channels that are all zeros, and one frame most of the others.
+        bits = np.bitwise_or.reduce(self.values.view(f"u{self.values.itemsize}"), axis=0)
+        positions = self.values[..., :3]
+        at_first = (np.abs(positions[:1]) > 0).any(axis=(0, 2))
         return [
-            int(i) + 1 for i in np.flatnonzero(alive.reshape(-1, len(self.columns))[:, :3].any(1))
+            i + 1
+            for i in np.flatnonzero(bits[:, :3].any(axis=1)).tolist()
+            if at_first[i] or (np.abs(positions[:, i]) > 0).any()
         ]
 
     def pick(self, channels: list[int]) -> NDArray[Any]:
@@ -108,24 +119,31 @@ class Sweep:
         """Position, angles and residual of the named sensors."""
         import xarray as xr
 
-        chosen = self.only(list(sensors.values()))
+        chosen, labels = self.only(list(sensors.values())), _labels(tuple(sensors))
+        times = xr.Coordinates({"time": ("time", time, {"units": "s"})})
+        channel = xr.Variable("sensor", np.array(list(sensors.values()), dtype=np.int64))
+        variables = {**times.variables, **labels.variables, "channel": channel}
         return xr.Dataset(
             {
                 "position": (("time", "sensor", "axis"), chosen.values[..., :3], {"units": "mm"}),
                 "angles": (("time", "sensor", "angle"), chosen.angles(), {"units": "degrees"}),
                 "residual": (("time", "sensor"), chosen.column("rms")),
             },
-            coords={
-                "time": ("time", time, {"units": "s"}),
-                "sensor": np.array(list(sensors), dtype=str),
-                "channel": ("sensor", np.array(list(sensors.values()), dtype=np.int64)),
-                "axis": ["x", "y", "z"],
-                "angle": ["phi", "theta"],
-            },
+            coords=xr.Coordinates(variables, {**times.xindexes, **labels.xindexes}),
             attrs={**self.header, "rate": self.rate},
         )
 
 
+@lru_cache
+def _labels(sensors: tuple[str, ...]) -> xr.Coordinates:
+    """Indexing these takes longer than reading a sweep."""
+    import xarray as xr
+
+    axes = {"axis": ["x", "y", "z"], "angle": ["phi", "theta"]}
+    return xr.Coordinates({"sensor": np.array(sensors, dtype=str), **axes})
+
+
+@tolerant
 def angles_of(directions: NDArray[Any]) -> NDArray[Any]:
     """Azimuth and elevation in degrees, along the last axis."""
     x, y, z = np.moveaxis(directions, -1, 0)
@@ -138,6 +156,7 @@ def held_positions(ema: xr.Dataset) -> xr.DataArray:
     return position.copy(data=where_held(position.values)).transpose(*ema["position"].dims)
 
 
+@tolerant
 def where_held(positions: NDArray[Any]) -> NDArray[Any]:
     """``held_positions`` of an array whose last axis is x, y and z."""
     size = np.abs(positions).sum(axis=-1, keepdims=True, dtype=np.float64)

@@ -6,17 +6,18 @@ import codecs
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
+from unicodedata import is_normalized, normalize
 
 from corpuskit.errors import FileError, listing
 from corpuskit.formats.cells import plain
 from corpuskit.formats.header import Header, IsKey, find_header, repeated
-from corpuskit.formats.rows import Row, read_rows, read_workbook, refuse_large_table
+from corpuskit.formats.rows import Row, read_rows, refuse_large_table
+from corpuskit.formats.workbook import read_workbook
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -56,9 +57,16 @@ class Sheet:
         ``corner`` names a first column that has no heading, which is otherwise left out. With
         ``private``, no error quotes the file's contents.
         """
-        import numpy as np
         import pandas as pd
 
+        lines, columns = self.cells(corner=corner, private=private)
+        texts = {name: pd.array(cells, "str") for name, cells in columns.items()}
+        return pd.DataFrame(texts, pd.Index(lines, "int64", name="row"), copy=False)
+
+    def cells(
+        self, *, corner: str = "", private: bool = False
+    ) -> tuple[list[int], dict[str, list[str]]]:
+        """The row numbers and columns of ``table``, as lists."""
         header = [self.header.headings[0] or corner, *self.header.headings[1:]]
         body, again = self.rows[self.header.last + 1 :], self.rows[self.header.last][1]
         if any(map(str.isalpha, "".join(again))):
@@ -70,8 +78,7 @@ class Sheet:
             header[i]: _column([cells[i] if i < len(cells) else "" for _, cells in body])
             for i in named
         }
-        index = pd.Index(np.array([line for line, _ in body], np.int64), name="row")
-        return pd.DataFrame(columns, index, copy=False)
+        return [line for line, _ in body], columns
 
     def _check_headings(
         self, header: list[str], named: list[int], body: list[Row], private: bool
@@ -94,15 +101,13 @@ class Sheet:
             raise FileError(self.path, f"{where}more than one column is called {called}.")
 
 
-def _column(cells: list[str]) -> pd.api.extensions.ExtensionArray:
-    import numpy as np
-    import pandas as pd
-
-    codes, distinct = pd.factorize(np.array(cells, object))
-    tidy = (unicodedata.normalize("NFC", cell.strip()) for cell in distinct)
-    # The quote that ``csv_bytes`` puts before a formula.
-    bare = [cell[1:] if cell[:1] == "'" and re.match(_FORMULA, cell) else cell for cell in tidy]
-    return pd.array(bare, "str").take(codes)
+def _column(cells: list[str]) -> list[str]:
+    cells = list(map(str.strip, cells))
+    if not (whole := "\n".join(["", *cells])).isascii() and not is_normalized("NFC", whole):
+        cells = [normalize("NFC", cell) for cell in cells]
+    if "\n'" in whole:  # The quote that ``csv_bytes`` puts before a formula.
+        cells = [one[1:] if one[:1] == "'" and re.match(_FORMULA, one) else one for one in cells]
+    return cells
 
 
 def read_sheets(
@@ -134,9 +139,9 @@ def read_table(
     return max(sheets, key=lambda sheet: sheet.header.keyed).table()
 
 
-def find_column(table: pd.DataFrame, names: Sequence[str]) -> str | None:
+def find_column(table: Iterable[str], names: Sequence[str]) -> str | None:
     """The column that has the first of these names, however it is spelled."""
-    columns = {plain(column): column for column in table.columns}
+    columns = {plain(column): column for column in table}
     return next((columns[plain(name)] for name in names if plain(name) in columns), None)
 
 
