@@ -1,5 +1,7 @@
 """Each export is read back by the tool that it is for."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import parselmouth
@@ -12,7 +14,7 @@ from test_tiers import PHONES, by_praat, write
 
 import corpuskit
 from corpuskit import export_corpus
-from corpuskit.export import clip, wav
+from corpuskit.export import clip, run, wav
 
 ID = "ABFIA02"
 
@@ -218,3 +220,15 @@ def test_a_file_too_large_for_wav_is_rf64(corpus, monkeypatch):
     export_corpus(corpus, "o", format="wav")
     assert soundfile.info(f"o/{ID}.wav").format == "RF64"
     assert (soundfile.read(f"o/{ID}.wav")[0][:, 0] == corpus[ID].audio.values).all()
+
+
+def test_a_large_export_is_the_same_from_processes(corpus, tmp_path, monkeypatch):
+    export_corpus(corpus, "threads", format="wav")
+    monkeypatch.setitem(run.FORMATS, "wav", replace(run.FORMATS["wav"], many=0))
+    monkeypatch.setattr(run, "_CLIPS_PER_JOB", 2)
+    export_corpus(corpus, "processes", format="wav")
+    threads, processes = (
+        {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
+        for name in ("threads", "processes")
+    )
+    assert threads == processes and f"{ID}.wav" in threads

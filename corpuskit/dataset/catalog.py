@@ -31,8 +31,6 @@ from corpuskit.store.tables import (
     read_table,
 )
 
-FINDING_COLUMNS = ["utterance", "stream", "check", "severity", "value", "limit", "message"]
-
 
 class Catalog:
     """Reads each table on first use. All the selections of one Corpus share it."""

@@ -31,7 +31,9 @@ if TYPE_CHECKING:
     from corpuskit.dataset.tiers import Label, Segments, TierSource
     from corpuskit.dataset.utterance import Utterance
 
-__all__ = ["Corpus", "corpora", "load"]
+__all__ = ["FINDING_COLUMNS", "Corpus", "corpora", "load"]
+
+FINDING_COLUMNS = ["utterance", "stream", "check", "severity", "value", "limit", "message"]
 
 
 def load(corpus: str | PathLike[str]) -> Corpus:
@@ -126,8 +128,6 @@ class Corpus:
     @property
     def findings(self) -> pd.DataFrame:
         """What screening found. An error excludes its stream; a warning does not."""
-        from corpuskit.dataset.catalog import FINDING_COLUMNS
-
         return self._about_own(self.catalog.findings)[FINDING_COLUMNS]
 
     @property

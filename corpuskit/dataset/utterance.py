@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from corpuskit.dataset import summary
-from corpuskit.dataset.catalog import FINDING_COLUMNS
+from corpuskit.dataset.corpus import FINDING_COLUMNS
 from corpuskit.dataset.stream import Stream
 from corpuskit.dataset.video import Video
 from corpuskit.errors import MissingStreamError, UsageError

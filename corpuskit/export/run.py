@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
-from itertools import compress
+from itertools import compress, islice
 from os import PathLike
 from pathlib import Path
 
@@ -14,16 +16,17 @@ import pandas as pd
 from corpuskit.dataset.corpus import Corpus, load
 from corpuskit.dataset.splits import PARTS, Fold
 from corpuskit.errors import UnknownNameError, UsageError
-from corpuskit.export import huggingface, lhotse, mview, wav
+from corpuskit.export import huggingface, lhotse, mview, tidy, wav
 from corpuskit.export.clip import SOUNDS, Clip, Options, clips_of
 from corpuskit.export.target import check_target, distinct_names, file_name, put
 from corpuskit.formats.table import csv_bytes
-from corpuskit.parallel import in_threads, worker_count
+from corpuskit.parallel import run_jobs
 from corpuskit.progress import progress
 
 __all__ = ["FORMATS", "Exported", "export_corpus"]
 
 _STREAMS = (*SOUNDS, "ema")
+_CLIPS_PER_JOB = 25
 
 
 @dataclass(frozen=True)
@@ -34,14 +37,16 @@ class _Format:
     """Of each utterance's files, which its module's ``write`` takes. An .npy is only for EMA."""
     folder: str = ""
     spell: Callable[[str], str] = file_name
+    many: int = 3000
+    """So many utterances pay for starting processes."""
 
 
 FORMATS = {
     "wav": _Format(("audio", "egg"), (".wav", ".TextGrid")),
     "csv": _Format(("ema",)),
     "parquet": _Format(_STREAMS),
-    "mview": _Format(_STREAMS, (".mat",), spell=mview.variable_name),
-    "netcdf": _Format(_STREAMS, (".nc",)),
+    "mview": _Format(_STREAMS, (".mat",), spell=mview.variable_name, many=500),
+    "netcdf": _Format(_STREAMS, (".nc",), many=150),
     "lhotse": _Format(_STREAMS, (".wav", ".npy"), "data/"),
     "huggingface": _Format(("audio",), (".wav",), "train/"),
 }
@@ -122,7 +127,7 @@ def export_corpus(
         if manifests:
             lhotse.write_manifests(clips(), out)
         for name in tables:
-            write = getattr(import_module(f"{__package__}.tidy"), f"write_{format}")
+            write = tidy.write_csv if format == "csv" else tidy.write_parquet
             write(clips(), name, out / f"{name}.{format}")
     for name, data in whole.items():
         put(out / name, data)
@@ -132,14 +137,16 @@ def export_corpus(
 def _write_clips(
     clips: Iterator[Clip], format: str, out: Path, paths: dict[str, list[str]]
 ) -> None:
-    """Threads will do, since reading, resampling and writing leave the interpreter free."""
-    module, threads = import_module(f"{__package__}.{format}"), worker_count(None)
+    """Resampling and writing leave the interpreter free, so threads will do for a small export."""
+    jobs = ((clip, [out.absolute() / path for path in paths[clip.id]]) for clip in clips)
+    few = len(paths) < FORMATS[format].many
+    batches = iter(lambda: list(islice(jobs, 1 if few else _CLIPS_PER_JOB)), [])
+    deque(run_jobs(partial(_write_batch, format), batches, threads=few), 0)
 
-    def write(clip: Clip) -> None:
-        module.write(clip, *(out / path for path in paths[clip.id]))
 
-    for _ in in_threads(write, clips, threads=threads, ahead=2 * threads):
-        pass
+def _write_batch(format: str, jobs: list[tuple[Clip, list[Path]]]) -> None:
+    for clip, paths in jobs:
+        import_module(f"{__package__}.{format}").write(clip, *paths)
 
 
 def _allowed(corpus: Corpus, excluded: bool) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 
 from corpuskit.errors import UsageError, listing
 from corpuskit.files import digest, replacing
-from corpuskit.store.manifest import has_manifest
+from corpuskit.store.location import inside_corpus
 
 _DEVICES = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -35,7 +35,7 @@ def distinct_names(ids: Iterable[str], spell: Callable[[str], str]) -> dict[str,
 
 def check_target(out: Path, names: list[str], *, overwrite: bool) -> None:
     """Before anything is written."""
-    if any(has_manifest(folder) for folder in (out.resolve(), *out.resolve().parents)):
+    if inside_corpus(out):
         raise UsageError(f"{out} is inside a corpus. Choose another folder.")
     there = [name for name in names if os.path.lexists(out / name)]
     if there and not overwrite:

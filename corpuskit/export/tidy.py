@@ -14,7 +14,7 @@ from corpuskit.export.clip import Clip
 from corpuskit.export.target import written
 from corpuskit.formats.sweep import where_held
 from corpuskit.formats.table import csv_bytes
-from corpuskit.parallel import in_threads, worker_count
+from corpuskit.parallel import in_threads, run_jobs
 
 _EMA_COLUMNS = ("x", "y", "z", "phi", "theta", "residual")
 _CSV_CELLS, _PARQUET_CELLS = 200_000, 1_000_000
@@ -24,9 +24,8 @@ def write_csv(clips: Iterable[Clip], stream: str, path: Path) -> None:
     def text(numbered: tuple[int, pa.Table]) -> bytes:
         return csv_bytes(numbered[1].to_pandas(), continued=numbered[0] > 0)
 
-    tables, threads = enumerate(_tables(clips, stream, _CSV_CELLS)), worker_count(None)
     with written(path) as file:
-        file.writelines(in_threads(text, tables, threads=threads, ahead=threads))
+        file.writelines(run_jobs(text, enumerate(_tables(clips, stream, _CSV_CELLS)), threads=True))
 
 
 def write_parquet(clips: Iterable[Clip], stream: str, path: Path) -> None:

@@ -11,8 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from corpuskit.dataset.catalog import FINDING_COLUMNS
-from corpuskit.dataset.corpus import Corpus
+from corpuskit.dataset.corpus import FINDING_COLUMNS, Corpus
 from corpuskit.dataset.preparation import preparations_of
 from corpuskit.errors import UsageError
 from corpuskit.ingest import sources

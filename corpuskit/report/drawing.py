@@ -201,7 +201,7 @@ def _points(x: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
 
 
 def _unbroken(values: NDArray[Any]) -> list[slice]:
-    edges = np.flatnonzero(np.diff(np.isnan(values), prepend=True, append=True))
+    edges = np.flatnonzero(np.diff(np.concatenate([[True], np.isnan(values), [True]])))
     return list(map(slice, edges[::2], edges[1::2]))
 
 

@@ -12,7 +12,18 @@ from typing import Any
 from corpuskit.errors import UsageError, listing
 from corpuskit.files import replacing
 
-__all__ = ["ReportFolder"]
+__all__ = ["ReportFolder", "refuse_theirs"]
+
+
+def refuse_theirs(folder: Path, names: Iterable[str], work: str) -> None:
+    """Stop before some ``work`` would replace files of these names, or a file of the folder's."""
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"Cannot write to {folder}: it is a file, not a folder.")
+    if theirs := [name for name in names if (folder / name).exists()]:
+        raise UsageError(
+            f"{folder} has files of yours that the {work} would replace ({listing(theirs)}). "
+            "Choose another folder with --out."
+        )
 
 
 @dataclass(frozen=True)
@@ -33,15 +44,9 @@ class ReportFolder:
 
         Call it without ``names`` before long work.
         """
-        if self.path.exists() and not self.path.is_dir():
-            raise UsageError(f"Cannot write to {self.path}: it is a file, not a folder.")
         earlier = self._earlier()
         wanted = dict.fromkeys([*(self.names if names is None else names), self.record])
-        if theirs := [one for one in wanted if one not in earlier and (self.path / one).exists()]:
-            raise UsageError(
-                f"{self.path} has files of yours that the report would replace "
-                f"({listing(theirs)}). Choose another folder with --out."
-            )
+        refuse_theirs(self.path, (one for one in wanted if one not in earlier), "report")
         return earlier
 
     def write(self, files: Mapping[str, bytes], about: Mapping[str, Any]) -> None:

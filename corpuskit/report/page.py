@@ -25,6 +25,7 @@ def render_page(package: str, template: str, **values: Any) -> bytes:
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(loaders),
         autoescape=True,
+        optimized=False,  # A template is used once.
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -12,7 +12,15 @@ import platformdirs
 from corpuskit.errors import CorpusNotFoundError, UsageError, listing
 from corpuskit.store.manifest import has_manifest
 
-__all__ = ["cache_home", "corpus_name", "find_corpus", "home", "named_folder", "stored_corpora"]
+__all__ = [
+    "cache_home",
+    "corpus_name",
+    "find_corpus",
+    "home",
+    "inside_corpus",
+    "named_folder",
+    "stored_corpora",
+]
 
 _NAME = re.compile(r"[^\W_][\w .+-]{0,99}")
 
@@ -42,6 +50,11 @@ def named_folder(name: str) -> Path:
 def corpus_name(text: str) -> str:
     """A folder's name, made fit to be a corpus's."""
     return re.sub(r"[^\w .+-]+", "-", text).strip(" .+-_")[:100] or "corpus"
+
+
+def inside_corpus(path: Path) -> bool:
+    """Whether a path is a corpus's folder, or lies under one."""
+    return any(map(has_manifest, (path.resolve(), *path.resolve().parents)))
 
 
 def stored_corpora() -> list[Path]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import pandas as pd
 
+from corpuskit.dataset.corpus import FINDING_COLUMNS
 from corpuskit.errors import UsageError
 from corpuskit_annotation.reading.headings import LISTENING
 from corpuskit_annotation.reading.ratings import Ratings
 from corpuskit_annotation.statistics.panel import TOLERANCE
 
 _NEUTRAL = ("neutral", "neu", "ne", "n", "中性", "中性情感", "中性情绪", "中立", "平静", "无情感")
-_COLUMNS = ["utterance", "stream", "check", "severity", "value", "limit", "message"]
 
 
 def listening_findings(ratings: Ratings, labels: pd.DataFrame, limit: float) -> pd.DataFrame:
@@ -30,4 +30,4 @@ def listening_findings(ratings: Ratings, labels: pd.DataFrame, limit: float) -> 
         for id, mean in labels.loc[failed, name].items():
             message = f"Listeners gave it a mean {name} of {mean:.3g}, under {limit:g}."
             rows.append((id, "audio", name, "error", mean, limit, message))
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return pd.DataFrame(rows, columns=FINDING_COLUMNS)

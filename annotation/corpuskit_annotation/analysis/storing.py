@@ -8,6 +8,7 @@ import pandas as pd
 
 from corpuskit import Corpus
 from corpuskit.errors import UsageError
+from corpuskit.keys import within
 from corpuskit_annotation.analysis.run import Analysis
 from corpuskit_annotation.reading.headings import TIME
 from corpuskit_annotation.statistics.reliability import CATEGORY
@@ -35,7 +36,7 @@ def store(analysis: Analysis, *, reapply: bool = False) -> Stored:
     if corpus is None:
         raise UsageError("To store ratings, read them with read_ratings(..., corpus=NAME).")
     rows, before = _values(analysis), corpus.rating_history
-    untraced = rows[~rows["utterance"].isin(analysis.ratings.traced)]
+    untraced = rows[~within(rows["utterance"], analysis.ratings.traced)]
     retaken = [] if reapply else _retaken(untraced, before)
     rows = rows[~rows["utterance"].isin(retaken)]
     rated = rows.groupby("dimension")["utterance"].unique()

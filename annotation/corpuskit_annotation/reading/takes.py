@@ -10,6 +10,7 @@ import pandas as pd
 from corpuskit import Corpus
 from corpuskit.errors import FileError, counted, listing
 from corpuskit.formats.cells import matched
+from corpuskit.keys import within
 from corpuskit_annotation.reading.answers import Answers
 from corpuskit_annotation.reading.headings import EMOTION
 from corpuskit_annotation.reading.trials import OUTDATED, PRACTICE, PRESENTATION, RECORDING, heirs
@@ -40,7 +41,8 @@ def of_present_takes(
     takes = takes.assign(outdated=np.bincount(pair, marked) > 0, renamed=False)
     if corpus is not None:
         takes = _in_corpus(takes, corpus, notes)
-    earlier = takes[takes["outdated"] & ~takes["item"].isin(takes.loc[~takes["outdated"], "item"])]
+    rated_again = within(takes["item"], takes.loc[~takes["outdated"], "item"])
+    earlier = takes[takes["outdated"] & ~rated_again]
     if reapply:
         takes.loc[earlier.drop_duplicates("item", keep="last").index, "outdated"] = False
     if len(old := takes.loc[takes["outdated"], "item"].unique()):

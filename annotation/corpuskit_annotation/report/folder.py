@@ -12,6 +12,7 @@ import pandas as pd
 from corpuskit.errors import UsageError
 from corpuskit.formats.table import csv_bytes
 from corpuskit.report.folder import ReportFolder
+from corpuskit.store.location import inside_corpus
 from corpuskit_annotation.analysis.run import Analysis
 from corpuskit_annotation.reading.headings import LISTENING
 from corpuskit_annotation.report import page
@@ -53,9 +54,9 @@ def check_scores_target(path: Path, out: Path) -> None:
     """Health data goes in no folder that gets passed on, and over no file."""
     if path.exists():
         raise UsageError(f"{path} exists. Name a new file for the scores.")
-    for folder in path.resolve().parents:
-        if folder == out.resolve() != Path.cwd().resolve() or (folder / "manifest.json").exists():
-            raise UsageError(f"{path}: keep SCL-90 scores out of a report's folder and a corpus.")
+    in_report = out.resolve() in path.resolve().parents and out.resolve() != Path.cwd().resolve()
+    if in_report or inside_corpus(path):
+        raise UsageError(f"{path}: keep SCL-90 scores out of a report's folder and a corpus.")
     if not path.parent.is_dir():
         raise UsageError(f"{path}: its folder does not exist.")
 
