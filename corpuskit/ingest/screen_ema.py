@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from corpuskit.dataset.preparation import Preparation
-from corpuskit.formats.sweep import Sweep, numbered
+from corpuskit.formats.sweep import Sweep, numbered, tolerant
 from corpuskit.ingest.checks import ema
 from corpuskit.ingest.checks.finding import Finding
 from corpuskit.ingest.checks.policy import Policy
@@ -29,6 +29,7 @@ def sweep_of(recording: Recording, span: range) -> Sweep:
     return Sweep(values, recording.rate, columns, json.loads(recording.header))
 
 
+@tolerant
 def screen_ema(
     recording: Recording,
     span: range,
