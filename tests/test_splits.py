@@ -104,3 +104,11 @@ def test_a_stored_split_stays_as_it_is(corpus):
     assert "--replace" in command("split", "c", "--seed", 1).stderr
     sad = corpuskit.load("c").select(emotion="sad").splits["speaker"]
     assert 2 * len(sad[0].test) == len(stored[0].test)
+
+
+def test_an_official_split_in_its_own_words(corpus):
+    parts = corpus.utterances["speaker"].map({"s00": "Dev", "s01": "TEST"}).fillna("training")
+    (fold,) = corpus.add_labels(parts.to_frame("official_split")).split("official")
+    assert values(fold, "speaker")[1:] == [{"s00"}, {"s01"}] and len(fold.train) == 80
+    with pytest.raises(corpuskit.CorpuskitError, match="of 0ahappy is 'held'"):
+        corpus.add_labels(parts.replace("Dev", "held").to_frame("official_split")).split("official")

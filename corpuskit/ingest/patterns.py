@@ -74,8 +74,10 @@ class Patterns:
         first = None
         for kind, rank, expression, fields, text in self._compiled:
             if first in (None, text) and (found := expression.fit(path)):
-                first, (folder, suffix) = text, found.group("before", "suffix")
-                order = _SUFFIXES[kind].index(suffix.casefold()) if suffix else 0
+                folder, suffix = found.group("before", "suffix")
+                if not suffix.isascii():  # In any case, "i" is also the Turkish ones.
+                    continue
+                first, order = text, _SUFFIXES[kind].index(suffix.lower()) if suffix else 0
                 codes = {name: self._spelled(name, found[group]) for name, group in fields}
                 hits.append(Hit(path, kind, (rank, order), folder or "", codes))
         return hits
@@ -141,7 +143,7 @@ class Patterns:
         suffixes = _SUFFIXES.get(kind, ())
         if pattern.lower().endswith(suffixes + _ON_REQUEST.get(kind, ())):
             suffixes = ()
-        parts.append(f"(?P<suffix>(?a:{'|'.join(map(re.escape, suffixes))}))")
+        parts.append(f"(?P<suffix>{'|'.join(map(re.escape, suffixes))})")
         return Expression("".join(parts), pattern, any_case=True), list(groups.items())
 
 

@@ -1,0 +1,1 @@
+"""A seeded fuzzer for the readers. ``python -m fuzzing --help``, from ``tests/``."""
