@@ -140,6 +140,8 @@ def test_a_dialogue_keeps_only_the_others_turns(tmp_path):
     assert corpuskit.remove_speaker("c", "Wilhelmina").shared == 1
     assert held([*hers, "Wilhelmina", "talk_002"], corpus.path) == 0
     assert seen(corpuskit.load("c")) == before
+    with pytest.raises(StoreError, match="has been removed"):
+        corpus.add_labels(pd.DataFrame({"mood": "calm"}, ids))
 
     # A longer turn makes ingest read the whole file again.
     grown = write_dialogue(tmp_path / "s", [*TURNS[:2], (4.75, 6, "Otto"), TURNS[3]])
@@ -252,7 +254,8 @@ def test_the_command_asks_first(tmp_path, monkeypatch):
     assert isinstance(run("wilhelmina", "--yes").exception, UnknownNameError)
     assert "would remove the speaker Wilhelmina: 1 utterance" in run("Wilhelmina").output
     assert "--yes" in str(run("Wilhelmina", answer="y\n").exception)
-    assert run("Wilhelmina", "--yes", "--dry-run").exit_code == 0
+    listed = run("Wilhelmina", "--yes", "--dry-run", "--files").output
+    assert listed.endswith(f"Source files:\n{tmp_path / 's/b.wav'}\n")
     monkeypatch.setattr("corpuskit.cli.upkeep._on_terminal", lambda: True)
     assert run("Wilhelmina", answer="\n").exit_code == 1
     assert len(corpuskit.load("c")) == 2

@@ -30,11 +30,8 @@ def reclaim(
     """Delete replaced recordings, old tables and old caches."""
     work = corpuskit.reclaim_caches if corpus is None else partial(corpuskit.reclaim, corpus)
     work = partial(work, unused_days=unused_days)
-    if yes and not dry_run:
-        say(repr(work()))
-        return
-    say(repr(plan := work(dry_run=True)))
-    if plan.freed and not dry_run:
+    say(repr(result := work(dry_run=dry_run or not yes)))
+    if result.freed and not (yes or dry_run):
         _ask("Delete these for good?")
         say(repr(work()))
 
@@ -47,17 +44,18 @@ def remove_speaker(
         Literal["silence", "keep"] | None,
         Option(help="For samples that others' utterances hold too."),
     ] = None,
+    files: Annotated[bool, Option("--files", help="List the speaker's source files.")] = False,
     dry_run: DryRun = False,
     yes: Yes = False,
 ) -> None:
     """Delete a speaker from a corpus and its cache, for good."""
     work = partial(corpuskit.remove_speaker, corpus, speaker, overlaps=overlaps)
-    if yes or dry_run:
-        say(repr(work(dry_run=dry_run)))
-        return
-    say(repr(work(dry_run=True)))
-    _ask(f"Remove {speaker!r} for good?")
-    say(repr(work()).partition("\n")[0])
+    say(repr(result := work(dry_run=dry_run or not yes)))
+    if files:
+        say("\n".join(["", "Source files:", *map(str, result.source_files)]))
+    if not (yes or dry_run):
+        _ask(f"Remove {speaker!r} for good?")
+        say(repr(work()).partition("\n")[0])
 
 
 @app.command("readmit-speaker")

@@ -356,9 +356,7 @@ class Corpus:
         from corpuskit.dataset.overrides import Override, record
 
         decision = Override(self[id].id, stream, action, reason, offset)
-        return self.after(
-            record(self.path, self.catalog.streams, self.catalog.extent, [("", decision)])
-        )
+        return self.after(record(self.catalog, [("", decision)]))
 
     def add_overrides(self, table: TableSource, *, encoding: str | None = None) -> Corpus:
         """Override from a table with the columns id, stream, action, offset and reason."""
@@ -366,7 +364,7 @@ class Corpus:
         from corpuskit.dataset.sheets import read_overrides
 
         decisions = read_overrides(self.catalog, table, encoding)
-        return self.after(record(self.path, self.catalog.streams, self.catalog.extent, decisions))
+        return self.after(record(self.catalog, decisions))
 
     def relink_video(self, folder: str | PathLike[str]) -> Corpus:
         """Find moved or renamed videos under a folder, by their contents."""

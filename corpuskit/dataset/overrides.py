@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,6 +15,9 @@ from corpuskit.keys import within
 from corpuskit.store.manifest import Manifest
 from corpuskit.store.tables import STREAMS, frame, identities
 from corpuskit.store.writer import writing
+
+if TYPE_CHECKING:
+    from corpuskit.dataset.catalog import Catalog
 
 ACTIONS = ("keep", "exclude", "offset", "clear")
 
@@ -32,18 +35,15 @@ class Override:
     offset: float | None = None
 
 
-def record(
-    folder: Path,
-    streams: pd.DataFrame,
-    extent: Callable[[str, str], tuple[float, float]],
-    decisions: Iterable[tuple[str, Override]],
-) -> Manifest:
+def record(catalog: Catalog, decisions: Iterable[tuple[str, Override]]) -> Manifest:
     """Check all decisions, then add them to the log. Each comes with its place, for errors.
 
-    ``streams`` is the table that the person saw, so a retake since then outdates the decision.
+    ``catalog`` is the state that the person saw, so a retake since then outdates the decision.
     """
     decisions = sorted(decisions, key=lambda pair: pair[1].action == "keep")
-    seen = streams[within(streams["utterance"], (one.utterance for _, one in decisions))]
+    seen = catalog.streams[
+        within(catalog.streams["utterance"], (one.utterance for _, one in decisions))
+    ]
     seen = seen.set_index(_KEY)
     hashes, offsets = identities(seen).to_dict(), seen["offset"].to_dict()
     date = datetime.now(UTC).isoformat(timespec="seconds")
@@ -53,7 +53,7 @@ def record(
         if problem := _problem(one, key in hashes, offsets.get(key, math.nan)):
             raise UsageError(place + problem)
         if one.offset is not None:
-            low, high = extent(*key)
+            low, high = catalog.extent(*key)
             if not low < one.offset < high:
                 raise UsageError(
                     f"{place}An offset of {one.offset:g} leaves no overlap. It must be a number of "
@@ -62,7 +62,7 @@ def record(
             offsets[key] = one.offset
         recordings = _described(hashes, one.utterance, one.stream, one.action)
         rows.append({**asdict(one), "recordings": recordings, "date": date})
-    with writing(folder) as writer:
+    with writing(catalog.folder, seen=catalog.manifest) as writer:
         writer.commit(
             {"overrides": pd.concat([writer.table("overrides"), frame("overrides", rows)])}
         )

@@ -49,7 +49,7 @@ def add_ratings(
         raise UsageError(f"{listing(own)} is a column of every corpus, and cannot name a rating.")
     new = _stamped(catalog, "ratings", ratings)
     verdicts = _stamped(catalog, "verdicts", frame("verdicts") if findings is None else findings)
-    with writing(catalog.folder) as writer:
+    with writing(catalog.folder, seen=catalog.manifest) as writer:
         old = writer.table("ratings")
         old = old[~(old["superseded"].isna() & among(old, new[[*_ANSWER, "recording"]]))]
         old = _superseded(old, among(old, new[_SUBJECT]))

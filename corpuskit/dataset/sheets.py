@@ -68,7 +68,7 @@ def add_columns(
         raise FileError(
             sheet.name, f"it has no values to add. {listing(_FIXED[:4])} cannot be changed."
         )
-    with writing(catalog.folder) as writer:
+    with writing(catalog.folder, seen=catalog.manifest) as writer:
         prefix, described = (
             (SPEAKER_PREFIX, None) if of_speakers else (LABEL_PREFIX, catalog.described)
         )

@@ -147,7 +147,7 @@ def add_split(corpus: Corpus, name: str, split: Split, replace: bool) -> Manifes
     )
     if not within(new["utterance"], corpus.catalog.ids).all():
         raise UsageError(f"That split is not of {corpus.name}.")
-    with writing(corpus.path) as writer:
+    with writing(corpus.path, seen=corpus.catalog.manifest) as writer:
         table = writer.table("splits")
         old = table[table["name"] == name].reset_index(drop=True)
         if len(old) and not replace and not old.equals(new):

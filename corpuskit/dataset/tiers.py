@@ -90,7 +90,7 @@ def add_tiers(catalog: Catalog, source: TierSource, skip_unknown: bool) -> Manif
     if not rows:
         raise UsageError("Those files hold no label for an utterance of the corpus.")
     new = frame("tiers", rows)
-    with writing(catalog.folder) as writer:
+    with writing(catalog.folder, seen=catalog.manifest) as writer:
         old = writer.table("tiers")
         old = old[old["source"].notna() | ~among(old, new[["utterance", "tier"]])]
         writer.commit({"tiers": pd.concat([old, new])})

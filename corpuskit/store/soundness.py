@@ -44,13 +44,13 @@ _FILLED = {
 }
 _ORDERED = {"utterances": ("id", "less"), "streams": ("utterance", "less_equal")}
 _UNIQUE = {"sittings": "sitting", "label": "key", "speaker": "key"}
-_WEEK_S = 7 * 86_400
+_LONGEST_S = 1e8
 _RANGES = {
-    "utterances": {"duration": (0, _WEEK_S)},
+    "utterances": {"duration": (0, _LONGEST_S)},
     "streams": {
         **dict.fromkeys(("start", "stop"), (0, 1 << 40)),
         "channel": (1, 1 << 16),
-        "offset": (-_WEEK_S, _WEEK_S),
+        "offset": (-_LONGEST_S, _LONGEST_S),
         "drift": (-0.5, 1),
     },
     "recordings": {
@@ -59,8 +59,8 @@ _RANGES = {
         "channels": (1, 1 << 16),
         "rate": (1, 1e7),
     },
-    "videos": {"frame_count": (0, 1 << 32), "frame_rate": (1e-3, 1e7)},
-    "overrides": {"offset": (-_WEEK_S, _WEEK_S)},
+    "videos": {"frame_count": (0, 1 << 32), "frame_rate": (1e-10, 1e10)},
+    "overrides": {"offset": (-_LONGEST_S, _LONGEST_S)},
 }
 
 

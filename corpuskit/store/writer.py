@@ -93,14 +93,20 @@ class Writer:
 
 
 @contextmanager
-def writing(folder: Path) -> Iterator[Writer]:
-    """Lock a corpus, or start one in an empty folder. A second writer is refused at once."""
+def writing(folder: Path, *, seen: Manifest | None = None) -> Iterator[Writer]:
+    """Lock a corpus, or start one in an empty folder. A second writer is refused at once.
+
+    ``seen`` is the state from which the change was worked out.
+    """
     refuse_links(folder)
     _refuse_foreign(folder)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder / LOCK, timeout=0):
             writer = Writer(folder)
+            if seen and seen.tables.get("withdrawals") != writer.manifest.tables.get("withdrawals"):
+                # Or rows about them could be stored anew.
+                raise StoreError(f"A speaker has been removed from {folder}. Load it again.")
             _clear_away_crash(writer)
             for made in (writer.scratch, folder / "shards", folder / "tables"):
                 made.mkdir(parents=True, exist_ok=True)

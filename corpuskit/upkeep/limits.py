@@ -27,12 +27,19 @@ def beyond_reach(
     tables: dict[str, pd.DataFrame],
     files: list[Path],
     shards: Iterable[str],
+    shared: int,
     overlaps: list[Overlap],
 ) -> Iterator[str]:
     """``tables`` are those that stay, ``shards`` those that go, and ``overlaps`` those kept."""
     if files:
         folders = listing(sorted({file.parent for file in files}), 4)
-        yield f"{counted(len(files), 'source file')} in {folders}, with sheets and earlier takes."
+        yield f"{counted(len(files), 'source file')} in {folders}."
+        yield "Their earlier takes, tier files and rows of sheets, wherever you keep those."
+    if shared:
+        yield (
+            f"Whatever there is of {speaker} during the other speakers' utterances, in "
+            f"{counted(shared, 'shared recording')}. The source files of those hold the others too."
+        )
     if overlaps:
         ids = listing(dict.fromkeys(one.utterance for one in overlaps))
         yield f"The samples that {speaker} has in common with {ids}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -50,8 +51,11 @@ class Removed:
         utterances = counted(self.rows.get("utterances", 0), "utterance")
         title = "This would remove" if self.dry_run else "Removed"
         lines = [f"{title} the speaker {self.speaker}: {utterances}.", *spare.account(self.freed)]
-        if self.rows:
-            lines.append(f"Rows: {listing((f'{k} {n:,}' for k, n in self.rows.items()), 12)}.")
+        kinds = Counter[str]()
+        for name, count in self.rows.items():
+            kinds["labels" if ":" in name else name] += count
+        if kinds:
+            lines.append(f"Rows: {', '.join(f'{name} {n:,}' for name, n in kinds.items())}.")
         if self.shared:
             lines.append(
                 f"In {counted(self.shared, 'recording')} shared with other speakers, only their "
@@ -96,7 +100,8 @@ def remove_speaker(
         freed = (total(what, slack), old.measured(), remains, cache.measured())
         counts = {name: len(catalog.table(name)) - len(table) for name, table in tables.items()}
         files = _source_files(catalog, theirs)
-        left = beyond_reach(catalog, speaker, tables, files, shards, common * (overlaps == "keep"))
+        kept_overlaps = common if overlaps == "keep" else []
+        left = beyond_reach(catalog, speaker, tables, files, shards, len(shared), kept_overlaps)
         result = Removed(
             speaker,
             {name: count for name, count in counts.items() if count > 0},

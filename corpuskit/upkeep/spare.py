@@ -6,6 +6,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from corpuskit.dataset.views import forget
 from corpuskit.errors import StoreError, UsageError
 from corpuskit.files import flush_to_disk
 from corpuskit.store.caches import OWNER, is_abandoned, owner_of
+from corpuskit.store.location import cache_home
 from corpuskit.store.manifest import Manifest, is_hash
 from corpuskit.store.writer import LOCK, SCRATCH
 
@@ -52,6 +54,9 @@ class Spare:
                     path.unlink(missing_ok=True)
             for folder in {path.parent for path in self.paths}:
                 flush_to_disk(folder)
+                if folder.parent == cache_home():
+                    with suppress(OSError):  # It goes with the last copy's cache.
+                        folder.rmdir()
         except OSError as error:
             raise StoreError(
                 f"Cannot delete {error.filename}: {str(error.strerror).lower()}. Stop the programs "
