@@ -113,3 +113,28 @@ def test_any_word_can_name_a_field(tmp_path):
     (hit,) = patterns.match("x/y/7_b.WAV")
     assert patterns.labels([hit]) == {"before": "y", "1": "7", "_a²": "b", "id": "7_b"}
     assert patterns.match("y/7_b.aİff") == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.5\t1\tend\t\n2\t1200.25\tb\t\n",
+        "Labels of March\n\n0.5\t1\tend\n2\t1200.25\tb\n",
+        'start,end,label\n0.5,1,end\n2,"1,200.25",b\n',
+        "start;end (ms);label\n0,5;1000;end\n2;1.200.250,0;b\n",
+    ],
+)
+def test_spans_as_people_save_them(tmp_path, text):
+    table = corpuskit.read_tiers(write(tmp_path / "a.txt", text.encode()))
+    assert table.to_numpy().tolist() == [["label", 0.5, 1, "end"], ["label", 2, 1200.25, "b"]]
+
+
+def test_milliseconds_with_a_comma_are_not_guessed(tmp_path):
+    with pytest.raises(FileError, match=r"start_ms has 1,200.*decimals or thousands"):
+        corpuskit.read_tiers(write(tmp_path / "a.txt", b"start_ms;end;label\n1,200;2;a\n"))
+
+
+def test_a_layout_typed_with_loose_accents_fits_its_files(tmp_path):
+    text = '[files]\naudio = "to\u0308ne/{id}"'
+    patterns = Patterns(load_layout(write(tmp_path / "a.toml", text.encode())), "source")
+    assert [hit.codes for hit in patterns.match("t\xf6ne/a.wav")] == [{"id": "a"}]

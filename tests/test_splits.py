@@ -78,10 +78,13 @@ def test_from_a_file_of_parts(corpus):
         {"file": ["0asad.wav", "1asad", "2asad"], "split": ["Train", "dev", "TEST"]}
     )
     assert values(corpus.split_from(table)[0], "speaker") == [{"s00"}, {"s01"}, {"s02"}]
+    assert len(corpus.split_from(table.assign(fold=["1", "01", "1.0"]))) == 1
     for change, cause in (
         ({"split": ["train", "test", "eval"]}, "row 3 has 'eval'"),
         ({"file": ["0asad", "1asad", "0asad"]}, "row 3 places 0asad again"),
         ({"file": ["0asad", "1asad", "x"]}, "row 3: There is no id 'x'"),
+        ({"fold": ["1", "n/a", "1"]}, "row 2 has 'n/a'"),
+        ({"fold": ["1", "1", "#REF!"]}, "row 3 has '#ref!'"),
         ({"split": "train"}, "to train and to test"),
     ):
         with pytest.raises(corpuskit.CorpuskitError, match=cause):

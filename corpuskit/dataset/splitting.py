@@ -21,7 +21,7 @@ from corpuskit.dataset.splits import (
     texts_of,
 )
 from corpuskit.errors import FileError, UnknownNameError, UsageError, listing
-from corpuskit.formats.cells import decimal, plain
+from corpuskit.formats.cells import BLANKS, decimal, plain
 from corpuskit.formats.table import find_column
 from corpuskit.keys import within
 
@@ -154,7 +154,7 @@ def split_from(corpus: Corpus, source: TableSource, seed: int) -> Split:
     for name, heading in (("fold", fold), ("part", part)):
         if heading:
             cells = _spelled(sheet.cells.loc[own, heading])
-            rows[name] = cells.map(_PART_NAMES) if name == "part" else cells.mask(cells == "")
+            rows[name] = cells.map(_PART_NAMES) if name == "part" else _fold_names(cells)
             if len(wrong := cells[rows[name].isna()]):
                 wanted = listing(PARTS) if name == "part" else "a fold's name"
                 raise FileError(
@@ -170,6 +170,12 @@ def split_from(corpus: Corpus, source: TableSource, seed: int) -> Split:
         given = rows[here] if part else rows.assign(part=rows["part"].where(here, "train"))
         folds[number] = _completed(corpus, parts_of(corpus, given["id"], given["part"]), rng)
     return Split(corpus, "file", folds)
+
+
+def _fold_names(cells: pd.Series) -> pd.Series:
+    """1, 01 and 1.0 are one fold. A blank or a spreadsheet's error is none."""
+    named = (cell for cell in cells.unique() if cell not in BLANKS and cell[-1] not in "!?")
+    return cells.map({cell: cell if (n := decimal(cell)) is None else repr(n) for cell in named})
 
 
 def _completed(corpus: Corpus, parts: Parts, rng: np.random.Generator) -> Parts:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from corpuskit.errors import FileError
 from corpuskit.formats.source import read_whole
@@ -32,8 +33,8 @@ Row = tuple[int, list[str]]
 
 
 def read_text(path: Path, *, encoding: str | None = None, most_bytes: int = MOST_BYTES) -> str:
-    """A text file's contents."""
-    return _as_utf8(path, encoding, most_bytes).decode()
+    """A text file's contents, with accents composed as they are in file names and tables."""
+    return normalize("NFC", _as_utf8(path, encoding, most_bytes).decode())
 
 
 def _as_utf8(path: Path, encoding: str | None, most_bytes: int) -> bytes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,8 @@ _ENDS = {
 }
 _UNIT = r"(?:time|时间)?\W*+(ms|msec|毫秒|s|sec|seconds|秒|ss\.msec)?\W*"
 _PLAIN_SECONDS = re.compile(r"[0-9]{1,9}(?:\.[0-9]+)?")
+_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
+_BOTH_MARKS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}(?:\1[0-9]{3})?(?!\1)[.,][0-9]+")
 
 Columns = dict[str, list[Any]]
 
@@ -48,12 +51,21 @@ def read_span_table(path: Path) -> pd.DataFrame:
 def _read(path: Path) -> tuple[list[int], Columns]:
     sheets = read_sheets(path, is_key=lambda cell: bool(_end_of(cell)))
     sheet = max(sheets, key=lambda sheet: sheet.header.keyed)
-    if not sheet.header.keyed and decimal(sheet.rows[0][1][0]) is not None:
-        return _without_header(path, sheet.rows)
+    if decimal(sheet.rows[sheet.header.last][1][0]) is not None:
+        untitled = dropwhile(lambda row: decimal(row[1][0]) is None, sheet.rows)
+        return _without_header(path, list(untitled))
     lines, table = sheet.cells()
     ends = {found[0]: (one, found[1]) for one in reversed(table) if (found := _end_of(one))}
     if len(ends) < 2:
         raise FileError(path, f"it needs a start and an end column. It has {listing(table, 12)}.")
+    for heading in (heading for heading, unit in ends.values() if unit < 1):
+        commas = [cell for cell in table[heading] if "," in cell]
+        if commas and all(map(_THOUSANDS.fullmatch, commas)):
+            raise FileError(
+                path,
+                f"{heading} has {commas[0]}, where the comma could be for decimals or thousands. "
+                "Write the column with decimal points and no commas.",
+            )
     times = {
         end: [unit * time for time in _times(path, lines, table.pop(heading))]
         for end, (heading, unit) in ends.items()
@@ -69,7 +81,7 @@ def _without_header(path: Path, rows: list[Row]) -> tuple[list[int], Columns]:
     return lines, {
         "start": _times(path, lines, [cells[0] for _, cells in rows]),
         "stop": _times(path, lines, stops),
-        "label": ["".join(cells[2:][-1:]).strip() for _, cells in rows],
+        "label": [next(filter(str.strip, cells[:1:-1]), "").strip() for _, cells in rows],
     }
 
 
@@ -80,9 +92,9 @@ def _times(path: Path, lines: list[int], cells: list[str]) -> list[float]:
 
 
 def _seconds(path: Path, row: int, cell: str) -> float:
-    """Of 83.5, 1:23.5 or 0:01:23,5."""
-    total = 0.0
-    for part in cell.split(":", 3):
+    """Of 83.5, 1,083.5, 1:23.5 or 0:01:23,5."""
+    total, grouped = 0.0, _BOTH_MARKS.fullmatch(cell)
+    for part in (cell.replace(grouped[1], "") if grouped else cell).split(":", 3):
         if (number := decimal(part)) is None or not 0 <= number < 1e9:
             raise FileError(path, f"in row {row}, {cell!r} is not a time.")
         total = 60 * total + number
