@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from corpuskit.errors import UsageError
 from corpuskit.measures.jobs import Columns, Measure, Signal
 from corpuskit.signals import praat
 
@@ -22,6 +23,7 @@ _MISFIT = ("scale", "ceiling", "misfit", "steps")
 # Praat's windows, in periods of the pitch floor.
 _PITCH_PERIODS, _INTENSITY_PERIODS = 3, 6.4
 _HNR_PERIODS = {"cc": 3, "ac": 9}
+_LEAST_SAMPLES_A_PERIOD = 6
 
 
 def ceiling_by_pitch(f0: praat.Floats) -> float:
@@ -108,6 +110,11 @@ def _voice(
     harmonicity: str,
     spans: Sequence[Sequence[float]] | None = None,
 ) -> Columns:
+    if signal.rate <= _LEAST_SAMPLES_A_PERIOD * pitch_floor:
+        raise UsageError(
+            f"For sound at {signal.rate:.0f} Hz, pitch_floor must be under "
+            f"{signal.rate / _LEAST_SAMPLES_A_PERIOD:.0f} Hz, not {pitch_floor:g}."
+        )
     sound = praat.sound_of(
         signal.samples, signal.rate, least_s=_HNR_PERIODS[harmonicity] / pitch_floor
     )
@@ -133,4 +140,4 @@ PITCH = _framed("pitch", _pitch, ["f0"], 300)
 INTENSITY = _framed("intensity", _intensity, ["intensity_db"], 2000)
 MISFIT = Measure("ceilings", "audio", _misfit, _MISFIT, speed=20)
 PEAK = Measure("peak", "audio", _peak, ["peak_db"], one_row=True, speed=20_000)
-VOICE_QUALITY = Measure("voice quality", "audio", _voice, VOICE, one_row=True, speed=35, revision=2)
+VOICE_QUALITY = Measure("voice quality", "audio", _voice, VOICE, one_row=True, speed=50, revision=3)
