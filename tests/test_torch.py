@@ -32,14 +32,47 @@ def test_the_loader_pads_whole_utterances_and_reshuffles(demo):
     assert batch["audio"].shape[1] == batch["audio_span"].max()
 
 
-def test_random_windows_differ_between_epochs_and_repeat_under_a_seed(demo):
+@pytest.mark.parametrize("options", [{}, {"collate_fn": dict}], ids=["threads", "processes"])
+def test_random_windows_differ_between_epochs_and_repeat_under_a_seed(demo, options):
     dataset = demo.torch_dataset("audio", duration=0.5, window="random")
 
     def epochs():
         torch.manual_seed(0)
-        loader = dataset.loader(8, num_workers=1, persistent_workers=True)
+        loader = dataset.loader(8, num_workers=1, persistent_workers=True, **options)
         return [torch.cat([batch["start"] for batch in loader]).tolist() for _ in range(2)]
 
     first, second = epochs()
     assert first != second
     assert epochs() == [first, second]
+
+
+def test_the_loader_starts_processes_only_for_work_of_the_users(demo):
+    dataset = demo.torch_dataset(STREAMS, duration=2)
+    right = demo.batches(STREAMS, duration=2, size=8)
+    for batch, same in zip(dataset.loader(8, num_workers=2), right, strict=True):
+        assert not batch["audio"].is_shared()
+        np.testing.assert_array_equal(batch["ema"], same["ema"])
+    assert next(iter(dataset.loader(8, num_workers=1, collate_fn=dict)))["audio"].is_shared()
+
+
+@pytest.mark.parametrize("drop_last", [False, True])
+def test_ranks_share_each_epoch_whatever_their_own_seeds(demo, drop_last):
+    dataset = demo.torch_dataset("audio", duration=0.1)
+    everything = demo.usable("audio").utterances.index
+    options = {"shuffle": True, "drop_last": drop_last, "world_size": 4}
+    loaders = [dataset.loader(4, rank=rank, **options) for rank in range(4)]
+    next(iter(loaders[0]))  # One rank looks at a batch.
+
+    def epoch():
+        shares = [[batch["id"] for batch in loader] for loader in loaders]
+        assert {*map(len, shares), *map(len, loaders)} == {2 if drop_last else 3}
+        return [id for share in shares for ids in share for id in ids]
+
+    first, second = epoch(), epoch()
+    for ids in (first, second):
+        assert len(set(ids) & set(everything)) == len(ids) == (32 if drop_last else 35)
+    assert first != second
+    for loader in loaders:
+        loader.sampler.set_epoch(0)
+    assert epoch() == first
+    assert not list(dataset.loader(64, shuffle=True, drop_last=True))

@@ -107,20 +107,20 @@ class Windows:
         return {id: views.array(place) for place, id in enumerate(self._texts["id"].to_pylist())}
 
     def plan(
-        self, size: int, world_size: int, *, shuffle: bool, rng: np.random.Generator
+        self, size: int, world_size: int, rng: np.random.Generator, shuffle: bool, drop_last: bool
     ) -> list[list[Items]]:
         """Divide the items into steps, of a batch for each rank.
 
         Whole utterances go with others of like length, so that no rank keeps the others waiting.
         """
-        sizes = batch_sizes(len(self), size, world_size)
-        order = rng.permutation(len(self)) if shuffle else np.arange(len(self))
+        sizes = batch_sizes(len(self), size, world_size, drop_last=drop_last)
+        order = (rng.permutation(len(self)) if shuffle else np.arange(len(self)))[: sizes.sum()]
         if self.duration is None:
             bucket = np.arange(len(order)) // (size * world_size * _STEPS_PER_BUCKET) * shuffle
             order = order[np.lexsort((self._durations[order], bucket))]
         batches = np.split(order, sizes.cumsum()[:-1])
-        plan = [batches[at : at + world_size] for at in range(0, len(batches), world_size)]
-        if shuffle and self.duration is None:
+        plan = [batches[at : at + world_size] for at in range(0, len(sizes), world_size)]
+        if plan and shuffle and self.duration is None:
             plan[:-1] = [plan[i] for i in rng.permutation(len(plan) - 1)]
         return plan
 
@@ -133,7 +133,7 @@ class Windows:
                 "Give them all the same seed, and another in each epoch: seed=epoch."
             )
         rng = np.random.default_rng(seed)
-        plan = share.of(self.plan(size, share.world_size, shuffle=shuffle, rng=rng))
+        plan = share.of(self.plan(size, share.world_size, rng, shuffle, drop_last=False))
         chance = rng.random(len(self))
         return in_threads(
             lambda items: self.read(items, chance[items]), plan, threads=_THREADS, ahead=_THREADS

@@ -38,7 +38,7 @@ class Share:
         return [step[self.rank] for step in steps[self.worker :: self.num_workers]]
 
 
-def batch_sizes(count: int, size: int, world_size: int) -> NDArray[np.intp]:
+def batch_sizes(count: int, size: int, world_size: int, *, drop_last: bool) -> NDArray[np.intp]:
     """Of all ranks' batches, step by step: none empty, and none over ``size``.
 
     A rank with a batch fewer would leave the others waiting for its gradients for ever. So the
@@ -46,6 +46,8 @@ def batch_sizes(count: int, size: int, world_size: int) -> NDArray[np.intp]:
     """
     if size < 1:
         raise UsageError(f"size must be at least 1, not {size}.")
+    if drop_last:
+        return np.full(count // (size * world_size) * world_size, size)
     sizes = np.full(-(-count // (size * world_size)) * world_size, size)
     if len(sizes) > count:
         raise UsageError(
