@@ -42,9 +42,11 @@ def cluster_threads() -> int:
 
 def worker_count(asked: int | None) -> int:
     """The number asked for, or else the cores that this process may use."""
+    if asked is not None:
+        return max(1, asked)
     import joblib
 
-    return max(1, asked) if asked is not None else int(joblib.cpu_count())
+    return int(joblib.cpu_count())
 
 
 def in_threads(

@@ -171,4 +171,4 @@ def test_a_users_file_is_not_replaced_and_the_work_not_started(tmp_path):
     with pytest.raises(UsageError, match=r"files of yours .*vowels\.csv"):
         corpuskit.compare_formants(corpus, tmp_path)
     assert (tmp_path / "vowels.csv").read_text() == "mine"
-    assert not corpus.cache.exists()
+    assert not list(corpus.cache.rglob("*.arrow"))

@@ -1,5 +1,8 @@
 """What all measures share: sources, screening, the cache, workers and the command."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +11,12 @@ from voices import RATE, VOWELS, vowel, write_corpus
 
 import corpuskit
 from corpuskit.errors import UnknownNameError, UsageError
+from corpuskit.formats.table import csv_bytes
 from corpuskit.measures.jobs import Measure
 from corpuskit.measures.registry import MEASURES, measure_named, parsed_settings, settings_of
 from corpuskit.measures.run import run
+from corpuskit.measures.tables import write_table
+from corpuskit.progress import progress
 
 ACOUSTIC = [corpuskit.formants, corpuskit.pitch, corpuskit.intensity, corpuskit.voice_quality]
 VALUE = dict(zip(ACOUSTIC, ["f1", "f0", "intensity_db", "jitter_local"], strict=True))
@@ -167,6 +173,35 @@ def test_workers_give_the_same_table(spoken, monkeypatch, tmp_path):
 def test_a_mistake_is_named(arguments, settings, words):
     with pytest.raises(corpuskit.CorpuskitError, match=words):
         corpuskit.formants(*arguments, **settings)
+
+
+def test_a_pitch_floor_too_high_for_the_rate_is_named():
+    tone = np.sin(np.arange(3000) * 2 * np.pi * 550 / 3000)
+    assert corpuskit.voice_quality(tone, 3000, pitch_floor=499)["f0"][0] == pytest.approx(550, 0.01)
+    with pytest.raises(UsageError, match="at 3000 Hz, pitch_floor must be under 500 Hz, not 550"):
+        corpuskit.voice_quality(tone, 3000, pitch_floor=550)
+
+
+def test_a_worker_needs_no_pandas():
+    code = "import sys, corpuskit.measures.praat_jobs; sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_table_written_in_parts_is_the_same_file(tmp_path, monkeypatch):
+    table = pd.DataFrame({"vowel": ["a", None, "=b", "e", "ø"], "f1": [1.5, 2, np.nan, 4, 5]})
+    monkeypatch.setattr("corpuskit.measures.tables._CELLS_AT_ONCE", 4)
+    for rows in (table, table[:4], table[::-1], table[:0]):
+        write_table(rows, tmp_path / "vowels.csv")
+        assert (tmp_path / "vowels.csv").read_bytes() == csv_bytes(rows)
+
+
+def test_progress_in_a_notebook_is_one_line_that_is_wiped(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "ipykernel", None)
+    for every_s, shown in ((60, ""), (0, f"Work: 25%\r{' ' * 9}\r")):
+        monkeypatch.setattr("corpuskit.progress._EVERY_S", every_s)
+        with progress("Work", 4) as advance:
+            advance(1)
+        assert capsys.readouterr().err == shown
 
 
 def test_settings_are_read_from_text():

@@ -19,6 +19,7 @@ from corpuskit.dataset.corpus import Corpus, load
 from corpuskit.dataset.stream import Stream
 from corpuskit.dataset.tiers import Segments
 from corpuskit.errors import UsageError
+from corpuskit.keys import places
 from corpuskit.measures.jobs import Signal, read_signal
 from corpuskit.signals.samples import to_float
 
@@ -96,7 +97,7 @@ def spans_of(source: Source) -> Spans | None:
         return Spans(_whole(source), source.positions, [(-math.inf, math.inf)] * len(source))
     if isinstance(source, Segments):
         corpus, table = source._corpus, source.table
-        positions = corpus.catalog.ids.get_indexer(table["utterance"])
+        positions = places(table["utterance"], corpus.catalog.ids)
         bounds = list(zip(table["start"].tolist(), table["stop"].tolist(), strict=True))
         return Spans(_whole(corpus), positions, bounds, table.drop(columns="utterance"))
     from corpuskit.dataset.utterance import Utterance

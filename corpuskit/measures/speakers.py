@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from corpuskit.errors import UnknownNameError
+from corpuskit.keys import within
 from corpuskit.measures import praat_jobs
 from corpuskit.measures.run import Settings, measured
 from corpuskit.measures.sources import Spans
@@ -92,7 +93,7 @@ def _sample(spans: Spans, wanted: pd.Series, *, cut: float) -> tuple[Spans, NDAr
     """
     corpus = spans.corpus
     voices = corpus.utterances["speaker"].fillna(corpus.utterances["sitting"])
-    chosen = voices.isin(wanted) & (corpus.status["audio"] == "usable")
+    chosen = within(voices, wanted) & (corpus.status["audio"] == "usable")
     voices = voices.reset_index(drop=True)[chosen.to_numpy()]
     each = voices.groupby(voices)
     voices = voices[each.cumcount() * _SAMPLE % each.transform("size") < _SAMPLE]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from corpuskit.errors import UnknownNameError, UsageError, listing
+from corpuskit.keys import within
 from corpuskit.measures.sources import Spans
 
 COLUMNS = ["vowel", "label", "start", "stop"]
@@ -84,7 +85,7 @@ def _vowels(spans: Spans, tier: str, wanted: Sequence[str] | None) -> pd.DataFra
         names = {k: name or k for k, name in names.items() if k in wanted or name in wanted}
     rows = rows.assign(vowel=rows["label"].map(names).astype("str")).dropna(subset="vowel")
     language = spans.corpus.utterances["language"].str.lower().str.replace("[-_].*", "", regex=True)
-    german = rows["utterance"].isin(language.index[language.isin(_GERMAN)])
+    german = within(rows["utterance"], language.index[language.isin(_GERMAN)])
     return rows[~(german & rows["vowel"].isin(_NOT_IN_GERMAN))] if wanted is None else rows
 
 

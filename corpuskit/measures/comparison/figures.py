@@ -57,7 +57,8 @@ def by_emotion(tokens: pd.DataFrame, emotions: list[str], groups: list[str]) -> 
         for (group, emotion), rows in medians.groupby(["group", "emotion"]):
             if found := places.get((group, emotion)):
                 y, colour = found
-                ax.scatter(rows[name], [y] * len(rows), 12, colour, alpha=0.4, linewidths=0)
+                look = RASTER | {"rasterized": len(medians) > _MOST_POINTS / 4}
+                ax.scatter(rows[name], [y] * len(rows), 12, colour, alpha=0.4, **look)
                 ax.plot(rows[name].mean(), y, "|", color=colour, markersize=11, markeredgewidth=2.5)
         ax.set(title=name.upper(), xlabel="Hz", xmargin=0.05)
     legend(figure, dict(zip(groups, _GROUP_COLOURS, strict=False)))

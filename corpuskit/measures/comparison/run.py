@@ -19,7 +19,7 @@ from corpuskit.measures.comparison.result import FormantComparison, report_folde
 from corpuskit.measures.comparison.tokens import Tokens, keyed, tokens_of, vowel_labels
 from corpuskit.measures.registry import settings_of
 from corpuskit.measures.tables import missing_in
-from corpuskit.measures.vowel_space import corner_vowels, normalise_formants, vowel_space_area
+from corpuskit.measures.vowel_space import corner_vowels, vowel_space_area
 
 __all__ = ["compare_formants"]
 
@@ -60,7 +60,7 @@ def compare_formants(
         vowels = pd.concat(labelled, ignore_index=True)
         if vowels["f1"].notna().any():
             kinds["vowel"] = keyed(vowels)
-    frames = pd.concat([keyed(normalise_formants(one.frames)) for one in measured])
+    frames = pd.concat([one.frames for one in measured])
     reference = reference or statistics.reference_of(kinds["utterance"])
     comparison = FormantComparison(
         utterances,

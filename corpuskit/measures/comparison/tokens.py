@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from corpuskit.dataset.corpus import Corpus
+from corpuskit.keys import places
 from corpuskit.measures.acoustics import formants, intensity, voice_quality
 from corpuskit.measures.comparison.model import UNLABELLED
 from corpuskit.measures.sources import spans_of
@@ -18,6 +19,7 @@ from corpuskit.measures.vowels import labels_in, vowel_tier
 UNKNOWN = "unknown"
 
 _OF_VOWELS = ("tier", "vowels", "portion")
+_OF_FRAMES = ["corpus", "group", "emotion", "speaker"]
 _OF_VOICE = ["jitter_local", "shimmer_local", "hnr_db"]
 
 
@@ -28,6 +30,7 @@ class Tokens:
     name: str
     corpus: Corpus
     frames: pd.DataFrame
+    """Only F1, F2 and what they are grouped by, as there are millions."""
     utterances: pd.DataFrame
     vowels: pd.DataFrame | None
 
@@ -46,8 +49,10 @@ def tokens_of(
         chosen = shared | only("tier", "portion")
         vowels = formants(corpus, per="vowel", vowels=own if asked else None, **chosen)
         vowels = normalise_formants(vowels.assign(corpus=name))
-    frames = formants(corpus, **shared).assign(corpus=name)
+    frames = formants(corpus, **shared)[["id", "f1", "f2"]].dropna(subset="f1")
     utterances = formants(corpus, per="utterance", **shared).assign(corpus=name)
+    owners = _keys(utterances)[_OF_FRAMES].take(places(frames.pop("id"), utterances["id"]))
+    frames = normalise_formants(owners.set_axis(frames.index).join(frames))
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         levels = intensity(corpus, per="utterance", **only("step", "pitch_floor"))
     comparable = levels["sounding_db"].mask(levels["peak_normalised"].fillna(True))
@@ -63,13 +68,17 @@ def tokens_of(
 
 def keyed(table: pd.DataFrame) -> pd.DataFrame:
     """The measurements, under the names by which the model and the figures group them."""
+    kept = table.filter(
+        regex=f"^(f[0-3](_lobanov)?|high_pitched|sounding_db|{'|'.join(_OF_VOICE)})$"
+    )
+    return _keys(table).join(kept).dropna(subset="f1")
+
+
+def _keys(table: pd.DataFrame) -> pd.DataFrame:
     language = table["language"].astype("str")
     # Sentence 01 and syllable 01 are not one text.
     text = table["text"].astype("str") + " " + table["material"].astype("str").fillna("")
     said = table["vowel"] if table["per"].eq("vowel").all() else text.fillna(table["material"])
-    kept = table.filter(
-        regex=f"^(f[0-3](_lobanov)?|high_pitched|sounding_db|{'|'.join(_OF_VOICE)})$"
-    )
     keys = {
         "corpus": table["corpus"],
         "language": language.fillna(UNKNOWN),
@@ -80,8 +89,7 @@ def keyed(table: pd.DataFrame) -> pd.DataFrame:
         "sex": table["sex"].astype("str"),
         "item": said.astype("str"),
     }
-    kept.attrs = {}
-    return kept.assign(**keys).dropna(subset="f1")
+    return pd.DataFrame(keys)
 
 
 def vowel_labels(corpus: Corpus, tier: str | None) -> set[str]:
