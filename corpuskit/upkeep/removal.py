@@ -138,7 +138,7 @@ def readmit_speaker(corpus: Corpus | str | PathLike[str], speaker: str) -> None:
         own = table["speaker"] == mark(catalog.manifest.id, str(speaker))
         if not own.any():
             raise UsageError(f"No speaker {speaker!r} was removed from {catalog.folder}.")
-        if (own & table["recording"].notna()).any():
+        if (own & (table["stop"] > table["start"])).any():
             raise UsageError(
                 f"{speaker} was silenced in recordings that other speakers still use. To have "
                 "those whole again, ingest into a new corpus."
