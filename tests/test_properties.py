@@ -170,6 +170,7 @@ def decimals(least, most, places):
     return st.integers(int(least * scale), int(most * scale)).map(lambda n: Fraction(n, scale))
 
 
+indices = st.builds(lambda power, less: 2**power - less, st.integers(0, 32), st.integers(0, 9999))
 all_rates = rates.map(Fraction) | st.sampled_from([250, 1250, Fraction(30_000, 1001)])
 
 
@@ -180,7 +181,7 @@ def test_a_time_gives_the_first_sample_at_or_after_it(seconds, rate):
 
 
 @examples(150)
-@given(st.integers(-(2**20), 2**32), all_rates, decimals(-100, 100, 4), decimals(-1e-3, 1e-3, 7))
+@given(indices, all_rates, decimals(-100, 100, 4), decimals(-1e-3, 1e-3, 7))
 def test_a_samples_own_time_leads_back_to_it(index, rate, offset, drift):
     """Up to the last sample of the largest file that is read."""
     clock = Clock(float(rate), float(offset), float(drift))

@@ -66,7 +66,9 @@ def _numbers(cells: pd.Series, mark: str, thousands: str) -> pd.Series:
     # No leading zero and at most 15 digits: 007 and long serial numbers are names, and stay text.
     whole = rf"(?:0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:[{thousands} ']\d{{3}}){{1,4}})"
     fraction = rf"[{mark}]\d+"
-    fits = cells.str.fullmatch(rf"[-+]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE][-+]0?\d\d?)?")
+    fits = cells.str.fullmatch(
+        rf"[-+]?(?:{whole}(?:{fraction})?|{fraction})(?:[eE](?:-\d+|\+[012]?\d\d?))?"
+    )
     bare = cells.str.replace(f"^[+]|[{thousands} ']", "", regex=True)
     return bare.str.replace(mark, ".").where(fits)
 

@@ -10,6 +10,7 @@ _EMOTIONS = (
     *("disgust", "disgusted", "surprise", "surprised", "boredom", "bored", "calm", "excited"),
 )
 _SEPARATOR = r"([ _-])"
+_MOST_FIELDS = 20
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Naming:
 def naming_of(names: list[str], folders: list[str]) -> Naming:
     """``folders`` has each name's path before its stream's own folder."""
     parts = [re.split(_SEPARATOR, name) for name in names]
-    if len({tuple(one[1::2]) for one in parts}) > 1:
+    if len({tuple(one[1::2]) for one in parts}) > 1 or len(parts[0]) > 2 * _MOST_FIELDS:
         parts = [[name] for name in names]
     columns = [sorted(set(values)) for values in zip(*(one[::2] for one in parts), strict=True)]
     tops = [folder.partition("/")[0] for folder in folders]

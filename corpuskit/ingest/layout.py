@@ -22,6 +22,7 @@ FOLDER_FIELDS = ("folder", "top")
 RESERVED = ("duration", "signature")
 
 _LONGEST_TEMPLATE, _MOST_NAMES, _MOST_CHARACTERS = 1000, 5000, 100_000
+_LONGEST_CODE = 300
 
 Stream = Literal["audio", "egg", "ema", "video"]
 Template = Annotated[str, Field(max_length=_LONGEST_TEMPLATE)]
@@ -151,6 +152,9 @@ class Layout(Settings):
             raise ValueError(f"[labels] uses {listing(sorted(unknown))}, which no pattern holds")
         if unknown := self.lookup.keys() - known - self.labels.keys():
             raise ValueError(f"[lookup] uses {listing(sorted(unknown))}, which no pattern holds")
+        lists = (text for by in self.lookup.values() for of in by.values() for text in of.values())
+        if any(len(code) > _LONGEST_CODE for text in lists for code in text.split(",")):
+            raise ValueError(f"a code in [lookup] is over the limit of {_LONGEST_CODE} characters")
         labels = {*self.labels, *(name for table in self.lookup.values() for name in table)}
         if taken := {*known, *labels, self.cuts.label} & set(RESERVED) | {"id"} & labels:
             raise ValueError(f"{listing(sorted(taken))} cannot be the name of a field or label")

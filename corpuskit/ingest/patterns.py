@@ -156,9 +156,9 @@ def _pieces(template: str) -> list[tuple[str, str]]:
 
 def _listed(code: str, members: str) -> bool:
     """Whether a list such as "03, 10-12, pilot*" has a code."""
-    number = int(code) if code.isdecimal() and len(code) <= 300 else None
+    number = int(code) if code.isdecimal() and len(code) < 1000 else None
     for member in map(str.strip, members.lower().split(",")):
-        if (ends := re.fullmatch(r"(\d{1,300})(?:-(\d{1,300}))?", member)) and number is not None:
+        if (ends := re.fullmatch(r"(\d+)(?:-(\d+))?", member)) and number is not None:
             if int(ends[1]) <= number <= int(ends[2] or ends[1]):
                 return True
         elif fnmatchcase(code.lower(), member):

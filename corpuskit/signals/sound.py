@@ -9,6 +9,8 @@ import scipy
 import soxr
 from numpy.typing import NDArray
 
+from corpuskit.signals.windows import windows
+
 __all__ = ["Sound"]
 
 SKETCH_RATE = 4000
@@ -93,8 +95,7 @@ class Sound:
         size = round(self.rate * FRAME_S)
         starts = np.rint(centres * self.rate - size / 2).astype(np.int64)
         starts = np.minimum(np.maximum(starts, 0), len(self.samples) - size)
-        shape, strides = (len(self.samples) - size + 1, size), 2 * self.samples.strides
-        frames = np.ndarray(shape, np.float32, self.samples, strides=strides)[starts]
+        frames = windows(self.samples, size)[starts]
         frames *= _hann(size)
         spectra = np.ascontiguousarray(scipy.fft.rfft(frames)[:, :bins])
         self._last = centres, spectra

@@ -1,6 +1,7 @@
 """Small, valid, synthetic files of every format that is read."""
 
 import io
+import re
 import zipfile
 from functools import cache
 
@@ -141,9 +142,10 @@ def noise(count, seed=0):
     return np.random.default_rng(seed).normal(0, 0.1, count)
 
 
-def sound(format="WAV", subtype=None, seed=0):
-    soundfile.write(file := io.BytesIO(), noise(1600, seed), 8000, subtype, format=format)
-    return file.getvalue()
+def sound(format="WAV", subtype=None, seed=0, channels=1):
+    values = noise(1600 * channels, seed).reshape(channels, -1).T
+    soundfile.write(file := io.BytesIO(), values, 8000, subtype, format=format)
+    return re.sub(rb"(?s)(PEAK.{8}).{4}", rb"\1date", file.getvalue(), count=1)
 
 
 def zipped(members):
@@ -188,6 +190,7 @@ def samples():
         "stem mat": (".mat", [matlab(stem), matlab(stem, packed=True)]),
         "mview": (".mat", [matlab(mview()), matlab(mview(), packed=True)]),
         "wav": (".wav", [sound(), sound("WAVEX", "PCM_24"), sound("WAV", "IMA_ADPCM")]),
+        "egg": (".egg", [sound(channels=2), sound("WAV", "FLOAT", channels=2), sound(seed=1)]),
         "other sound": (".flac", [sound("FLAC")] * 4 + [sound(format) for format in others]),
         "textgrid": (".TextGrid", [grid, "\n".join(short)]),
         "elan": (".eaf", [ELAN]),

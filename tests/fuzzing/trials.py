@@ -12,9 +12,11 @@ from corpuskit.formats.cells import typed
 from corpuskit.formats.mview import read_sound
 from corpuskit.formats.table import read_table
 from corpuskit.ingest.corpora import READERS
+from corpuskit.ingest.draft import draft_layout
 from corpuskit.ingest.layout import load_layout
 from corpuskit.ingest.patterns import Patterns
 from corpuskit.ingest.take import SourceFile, Take
+from corpuskit.ingest.walk import walk
 from fuzzing.mutations import mutant
 from fuzzing.samples import pos, samples, sound
 
@@ -27,6 +29,7 @@ STREAMS = {
     **dict.fromkeys(["textgrid", "elan", "lablaut"], ("tiers",)),
     **dict.fromkeys(["iemocap", "esd", "keti"], ("notes",)),
     **dict.fromkeys(["table", "xlsx"], ("sheet",)),
+    "egg": ("egg",),
     "span table": ("cuts",),
     "mview": ("audio", "ema", "tiers"),
     "layout": (),
@@ -98,7 +101,7 @@ def _layout(kind, path):
 
 
 _READ = {"ema": _ema, "audio": _audio, "tiers": _tiers, "cuts": _tiers, "sheet": _sheet}
-_READ |= {"notes": _notes, "layout": _layout}
+_READ |= {"egg": _audio, "notes": _notes, "layout": _layout}
 
 
 def ingest(kind, batch, folder):
@@ -120,8 +123,8 @@ def ingest(kind, batch, folder):
     write(layout, text.encode())
     names = [f"n{number}" for number in range(batch * BATCH, (batch + 1) * BATCH)]
     others = IDS if streams == ("notes",) else [] if "audio" in streams else names
-    for seed, id in enumerate(["good", *others]):
-        write(source / f"mic/{id}.wav", sound(seed=seed + 1))
+    for seed, id in enumerate([*others, "good"]):
+        write(source / f"mic/{id}.wav", sound(seed=seed + 2 * (id == "good")))
     for id in names:
         path = write(source / f"damaged/{id}{suffix}", mutant(kind, int(id[1:])))
         if streams == ("notes",):
@@ -134,6 +137,8 @@ def ingest(kind, batch, folder):
     lost = [id for id in (others or names) if id not in told]
     assert not lost or streams == ("cuts",), f"Neither stored nor listed: {lost}"
     _open(corpus)
+    if draft := draft_layout("source", walk(source)[0]):  # Which looks into some of the files.
+        load_layout(write(layout, draft.encode()))
     return done.leftovers["unreadable"].any()
 
 
