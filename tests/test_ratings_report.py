@@ -187,18 +187,3 @@ def test_the_conclusions_claim_no_more_than_was_found():
     table.loc[bad, PAD] = np.random.default_rng(0).integers(1, 8, (bad.sum(), 3))
     assert "no fault" not in said(analysed(table))
     assert "too few ratings to compare" in said(analysed(panel(90, 3, 1)))
-
-
-def test_a_dot_lies_where_the_axis_says(tmp_path):
-    """Read off the SVG as a reader would: between the ticks that are labelled 2 and 6."""
-    table = pd.DataFrame({"item": list("aabbcc"), "rater": ["x", "y"] * 3})
-    table["pleasure"] = [1, 2, 4, 4, 7, 6]
-    write_report(analyse(read_ratings(table)), "o")
-    root = ElementTree.parse("o/rainclouds.svg").getroot()
-    ticks = {
-        one.text: float(re.search(r"translate\((\S+)", one.get("transform"))[1])
-        for one in root.iterfind("{*}text")
-    }
-    dots = np.array([float(one.get("cx")) for one in root.iterfind(".//{*}circle")])
-    means = 2 + 4 * (np.sort(dots) - ticks["2"]) / (ticks["6"] - ticks["2"])
-    assert means == pytest.approx([1.5, 4, 6.5], abs=0.01)

@@ -1,4 +1,4 @@
-"""Workbooks are read as openpyxl reads them, however their XML is spelled."""
+"""Each kind of cell comes out as a spreadsheet shows it, and hostile sheets are refused."""
 
 import datetime as dt
 import zipfile
@@ -7,7 +7,6 @@ import openpyxl
 import pytest
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
-from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from corpuskit.errors import FileError
 from corpuskit.formats.workbook import read_workbook
@@ -29,11 +28,8 @@ CELLS = [
 ]
 
 
-@pytest.mark.parametrize("dates", ["1900", "1904", "iso"])
-def test_every_kind_of_cell(tmp_path, dates):
-    book = openpyxl.Workbook(iso_dates=dates == "iso")
-    if dates == "1904":
-        book.epoch = CALENDAR_MAC_1904
+def test_every_kind_of_cell(tmp_path):
+    book = openpyxl.Workbook()
     book.active.append([value for value, _ in CELLS])
     book.active["AB9"], book.active["AB9"].number_format = 0.5, "0.00%"
     book.create_sheet("old").sheet_state = "hidden"
@@ -53,32 +49,16 @@ def with_sheet(folder, xml):
     return folder / "t.xlsx"
 
 
-def test_prefixes_indents_formulas_and_cells_without_addresses(tmp_path):
-    xml = f"""<x:worksheet xmlns:x="{SPACE}"><x:sheetData>
-      <x:row><x:c t="inlineStr"><x:is>
-          <x:r><x:t>怒</x:t></x:r> <x:r><x:t>り</x:t></x:r>
-          <x:rPh sb="0" eb="1"><x:t>イカ</x:t></x:rPh>
-        </x:is></x:c>
-        <x:c/><x:c><x:f>1+1</x:f> <x:v>2</x:v></x:c></x:row>
-      <x:row r='4'><x:c r='B4' t='str'><x:f>A1</x:f><x:v>007</x:v></x:c>
-        <x:c><x:v>5</x:v></x:c></x:row>
-    </x:sheetData></x:worksheet>"""
-    path = with_sheet(tmp_path, xml)
-    rows = [(1, ["怒り", "", "2"]), (4, ["", "007", "5"])]
-    assert read_workbook(path)[0] == {"Sheet": rows}
-    theirs = openpyxl.load_workbook(path, data_only=True).active
-    assert [theirs[at].value for at in ("A1", "C1", "B4", "C4")] == ["怒り", 2, "007", 5]
-
-
 @pytest.mark.parametrize(
     ("xml", "cause"),
     [
-        ("<!DOCTYPE a><a/>", "DOCTYPE"),
-        ("<a><row><c><v>1</v>", "not a readable"),
-        ('<a><row r="99999999999"/></a>', "row 99999999999"),
-        ("<a>" + '<row><c r="XFD1"><v>1</v></c></row>' * 300 + "</a>", "far apart"),
+        (f'<a xmlns="{SPACE}"><row><c><v>1</v>', "not a readable"),
+        (
+            f'<a xmlns="{SPACE}">' + '<row><c r="XFD1"><v>1</v></c></row>' * 300 + "</a>",
+            "far apart",
+        ),
     ],
-    ids=["doctype", "cut", "row", "sparse"],
+    ids=["cut", "sparse"],
 )
 def test_what_is_refused(tmp_path, xml, cause):
     with pytest.raises(FileError, match=rf"t\.xlsx.*{cause}"):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,13 @@ import xarray as xr
 from corpuskit.dataset.corpus import Corpus
 from corpuskit.dataset.utterance import Utterance
 from corpuskit.keys import places, within
+from corpuskit.parallel import run_jobs
 from corpuskit.progress import progress
-from corpuskit.quality.faults import DRAWN
+from corpuskit.quality.faults import DRAWN, fault_picture
 from corpuskit.report.figures import data_url
 
+# Enough to pay for starting a process.
+_CARDS_PER_JOB = 30
 _SOUND_RATE = 16_000
 _LONGEST_SOUND_S = 60
 _LONGEST_DRAWN_S = 600
@@ -52,12 +56,19 @@ def cards(corpus: Corpus, findings: pd.DataFrame, most: int, *, sound: bool) -> 
     findings = findings.assign(turn=findings.groupby(["check", "severity"]).cumcount())
     chosen = findings.sort_values("turn", kind="stable")["utterance"].unique()[:most]
     findings = findings[findings["utterance"].isin(chosen)].sort_values(["severity", "utterance"])
-    made = []
-    with progress("Drawing", len(chosen)) as advance:
-        for id, own in findings.groupby("utterance", sort=False):
-            made.append(_card(corpus[id], own, sound))
-            advance(1)
+    groups = list(findings.groupby("utterance", sort=False))
+    count = max(1, len(groups) // _CARDS_PER_JOB)
+    jobs = [groups[len(groups) * i // count : len(groups) * (i + 1) // count] for i in range(count)]
+    made: list[Card] = []
+    with progress("Drawing", len(groups)) as advance:
+        for part in run_jobs(partial(_cards, corpus, sound), jobs):
+            made += part
+            advance(len(part))
     return made
+
+
+def _cards(corpus: Corpus, sound: bool, groups: list[tuple[str, pd.DataFrame]]) -> list[Card]:
+    return [_card(corpus[id], findings, sound) for id, findings in groups]
 
 
 def _card(utt: Utterance, findings: pd.DataFrame, sound: bool) -> Card:
@@ -72,7 +83,7 @@ def _card(utt: Utterance, findings: pd.DataFrame, sound: bool) -> Card:
         id=utt.id,
         labels=utt.labels[["speaker", "emotion", "text"]].dropna().tolist(),
         findings=utt.findings.sort_values("severity").to_dict("records"),
-        pictures=[(row.check, DRAWN[row.check](utt, row).address()) for row in drawn],
+        pictures=[(row.check, fault_picture(utt, row)) for row in drawn],
         sounds=[(name, _playable(getattr(utt, name))) for name in heard],
     )
 

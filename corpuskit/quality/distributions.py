@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from corpuskit.dataset.corpus import Corpus
 from corpuskit.errors import listing
 from corpuskit.keys import places
-from corpuskit.report.drawing import FAINT, Drawing, limits_of, named, ticks
-from corpuskit.report.figures import FAULT, INK, label
+from corpuskit.report.figures import FAULT, INK, MUTED, picture, styled
 
 _MOST_SPEAKERS = 60
 
@@ -31,11 +32,12 @@ def distributions(corpus: Corpus) -> list[Distribution]:
     own = places(streams["utterance"], utterances.index)
     values = {name: streams[name].array[own >= 0] for name in ("stream", "offset", "erms_mm")}
     rows, made = utterances.iloc[own[own >= 0]].fillna("(none)").assign(**values), []
-    if len(aligned := rows[(rows["stream"] == "egg") & rows["offset"].notna()]):
-        made.append(_offsets(aligned))
-    if len(measured := rows[rows["erms_mm"].notna()]):
-        limits = measured["sitting"].map(corpus.catalog.sittings["erms_limit_mm"])
-        made.append(_erms(measured, limits))
+    with styled():
+        if len(aligned := rows[(rows["stream"] == "egg") & rows["offset"].notna()]):
+            made.append(_offsets(aligned))
+        if len(measured := rows[rows["erms_mm"].notna()]):
+            limits = measured["sitting"].map(corpus.catalog.sittings["erms_limit_mm"])
+            made.append(_erms(measured, limits))
     return made
 
 
@@ -51,8 +53,8 @@ def _offsets(rows: pd.DataFrame) -> Distribution:
         beyond = listing((f"{id} ({value:,.1f} ms)" for id, value in ms[far].items()), 4)
         caption += f" Off the scale: {beyond}."
     near = rows[~far]
-    image = _spread(ms[~far], near["speaker"], np.zeros(len(near), bool), "offset (ms)")
-    return Distribution("EGG offsets", caption, image)
+    figure, _ = _spread(ms[~far], near["speaker"], np.zeros(len(near), bool), "offset (ms)")
+    return Distribution("EGG offsets", caption, picture(figure))
 
 
 def _erms(rows: pd.DataFrame, limits: pd.Series) -> Distribution:
@@ -63,43 +65,33 @@ def _erms(rows: pd.DataFrame, limits: pd.Series) -> Distribution:
     )
     if (rows["erms_mm"] > edge).any():
         caption += f" Values over {edge:g} mm are drawn at {edge:g} mm."
-    values = rows["erms_mm"].clip(upper=edge)
-    image = _spread(values, rows["speaker"], over.to_numpy(), "eRMS (mm)", limits.unique().tolist())
-    return Distribution("Sensor stability", caption, image)
+    figure, axes = _spread(
+        rows["erms_mm"].clip(upper=edge), rows["speaker"], over.to_numpy(), "eRMS (mm)"
+    )
+    for limit in limits.unique():
+        axes[0].axvline(limit, color=FAULT, linestyle="--", linewidth=1)
+        axes[1].axhline(limit, color=FAULT, linestyle="--", linewidth=1)
+    return Distribution("Sensor stability", caption, picture(figure))
 
 
 def _spread(
-    values: pd.Series,
-    speakers: pd.Series,
-    flagged: np.ndarray,
-    name: str,
-    limits: Sequence[float] = (),
-) -> str:
-    """A histogram, and a dot for each value by speaker."""
-    columns, names = pd.factorize(speakers, sort=True)
-    shown = [label(one, 14) for one in names] if len(names) <= _MOST_SPEAKERS else []
-    upright = sum(map(len, shown)) > 50
-    page = Drawing(205 + upright * 6 * max([4, *map(len, shown)]) - upright * 24)
-    bins = int(np.clip(2 * np.sqrt(len(values)), 10, 60))
-    counts, edges = np.histogram(values, bins, limits_of(values, margin=1e-3))
-    passed, scale = np.histogram(values[~flagged], edges)[0], limits_of(edges, limits)
-    whole = page.panel((62, 8, 305, 170), scale, (0, max(5, 1.05 * counts.max())))
-    for i in np.flatnonzero(counts):
-        for span, colour in (((0, passed[i]), INK), ((passed[i], counts[i]), FAULT)):
-            whole.box((edges[i], edges[i + 1]), span, colour, shape_rendering="crispEdges")
-    whole.frame("", (name, ticks(scale, 5)), ("utterances", ticks(whole.y, 5)))
-    apart = page.panel((375, 8, 742, 170), (-0.6, len(names) - 0.4), scale)
-    for level in (levels := ticks(scale, 6)):
-        apart.line(apart.x, level, FAINT)
-    spread = columns + np.random.default_rng(0).uniform(-0.25, 0.25, len(values))
+    values: pd.Series, speakers: pd.Series, flagged: np.ndarray, label: str
+) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(9.4, 2.7))
+    whole, apart = figure.subplots(1, 2, width_ratios=[2, 3])
+    edges = np.histogram_bin_edges(values, int(np.clip(2 * np.sqrt(len(values)), 10, 60)))
+    whole.hist([values[~flagged], values[flagged]], edges, stacked=True, color=[INK, FAULT])
+    whole.set(xlabel=label, ylabel="utterances")
+    whole.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    places, names = pd.factorize(speakers, sort=True)
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(values))
+    dots = {"markersize": 5 if len(values) < 300 else 2.5, "alpha": 0.6, "markeredgewidth": 0}
     for chosen, colour in ((~flagged, INK), (flagged, FAULT)):
-        apart.dots(spread[chosen], values[chosen], colour, 5 if len(values) < 300 else 2.5, 0.6)
-    for limit in limits:
-        whole.line(limit, whole.y, FAULT, 1, stroke_dasharray="40 20")
-        apart.line(apart.x, limit, FAULT, 1, stroke_dasharray="40 20")
-    apart.frame("", ("", {}) if upright else ("speaker", named(shown)), (name, levels))
-    for column, text in enumerate(shown) if upright else ():
-        page.text(
-            apart.at(column, 0)[0], 175, text, "end", -90, font_size=min(9, 380 // len(shown))
+        apart.plot((places + jitter)[chosen], values[chosen], "o", color=colour, **dots)
+    apart.set(xlabel="speaker", ylabel=label, xlim=(-0.6, len(names) - 0.4), xticks=[])
+    apart.grid(axis="y", color=MUTED, alpha=0.25)
+    if len(names) <= _MOST_SPEAKERS:
+        apart.set_xticks(
+            range(len(names)), [name[:14] for name in names], rotation=90 * (len(names) > 6)
         )
-    return page.address()
+    return figure, [whole, apart]

@@ -8,14 +8,14 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import matplotlib as mpl
 import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
 
 __all__ = [
     "FAULT",
@@ -63,12 +63,10 @@ _STYLE: Any = {
 @contextmanager
 def styled() -> Iterator[None]:
     """Draw in the project's style."""
-    from matplotlib import font_manager, rc_context
-
     installed = set(font_manager.get_font_names())
     cjk = [one for one in _CJK_FONTS if one in installed]
     fonts: Any = {"font.family": ["DejaVu Sans", *cjk, "sans-serif"]}
-    with rc_context(_STYLE | fonts):
+    with mpl.rc_context(_STYLE | fonts):
         yield
 
 
@@ -88,13 +86,9 @@ def waveform(ax: Axes, time: NDArray[Any], values: NDArray[Any], *, colour: str 
     if len(values) < 8 * _COLUMNS:
         ax.plot(time, values, color=colour, linewidth=0.8)
         return
-    ax.fill_between(*extremes(time, values, _COLUMNS), color=colour, linewidth=0.5)
-
-
-def extremes(time: NDArray[Any], values: NDArray[Any], columns: int) -> tuple[Any, Any, Any]:
-    """When each of so many parts of a signal starts, and its lowest and highest value."""
-    edges = np.linspace(0, len(values), columns, endpoint=False).astype(int)
-    return time[edges], np.fmin.reduceat(values, edges), np.fmax.reduceat(values, edges)
+    edges = np.linspace(0, len(values), _COLUMNS, endpoint=False).astype(int)
+    low, high = np.minimum.reduceat(values, edges), np.maximum.reduceat(values, edges)
+    ax.fill_between(time[edges], low, high, color=colour, linewidth=0.5)
 
 
 def data_url(data: bytes, kind: str) -> str:

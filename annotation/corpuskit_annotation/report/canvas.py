@@ -2,32 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
-from corpuskit.report.drawing import WIDTH, Drawing, Limits, Panel
 from corpuskit_annotation.analysis.run import UNLABELLED, Analysis
 from corpuskit_annotation.reading.headings import LISTENING
 
+WIDTH = 10.4
 MOST_POINTS = 600
 """For each emotion. More would only hide each other."""
+RASTER: Any = {"rasterized": True, "zorder": 1.5}
+"""For clouds of dots. On a level of their own, all of them become one image."""
 
 _MOST_EMOTIONS = 12
 _MOST_PANELS = 4
-_WIDEST, _GAP = 400, 18
 
 
 def panels(
-    page: Drawing, xs: Sequence[Limits], y: Limits, *, left: float, below: float
-) -> list[Panel]:
-    """Side by side, one for each of ``xs``."""
-    step = min(_WIDEST, (WIDTH - left + _GAP - 10) / len(xs))
-    return [
-        page.panel((left + i * step, 22, left + (i + 1) * step - _GAP, page.height - below), x, y)
-        for i, x in enumerate(xs)
-    ]
+    count: int, height: float, *, left: float, bottom: float, **shared: Any
+) -> tuple[Figure, Any]:
+    """Axes side by side. Margins are in inches, and fixed: a layout engine would draw twice."""
+    figure = Figure(figsize=(WIDTH, height), constrained_layout=False)
+    right = min(0.99, (left + 5.5 * count) / WIDTH)
+    margins = {
+        "left": left / WIDTH,
+        "right": right,
+        "top": 1 - 0.3 / height,
+        "bottom": bottom / height,
+    }
+    axes = figure.subplots(
+        1, count, squeeze=False, gridspec_kw=margins | {"wspace": 0.08}, **shared
+    )
+    return figure, axes[0]
 
 
 def drawn_dimensions(analysis: Analysis) -> list[str]:

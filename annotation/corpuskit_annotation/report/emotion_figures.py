@@ -5,20 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from mpl_toolkits.mplot3d.art3d import Line3DCollection
 from scipy.special import chdtri
 
-from corpuskit.report.drawing import (
-    DARK,
-    FAINT,
-    FRAME,
-    Drawing,
-    Limits,
-    Panel,
-    limits_of,
-    named,
-    shares,
-    ticks,
-)
 from corpuskit.report.figures import FAULT, INK, MUTED, colours, label
 from corpuskit_annotation.analysis.fences import hinges
 from corpuskit_annotation.analysis.run import Analysis
@@ -27,88 +19,67 @@ from corpuskit_annotation.report import canvas
 from corpuskit_annotation.statistics.panel import Floats
 
 _LEAST_FOR_A_SHAPE = 5
-_BARS = ((-0.37, "sd", MUTED, "before clipping"), (0.01, "sd_clipped", INK, "after clipping"))
-# Points to the right and down the page, along each edge of the cube of PAD space.
-_EDGES = np.array([[236, 38], [110, -81], [0, -215]])
-_CORNER = np.array([34, 306])
 
 
-def deviations(analysis: Analysis) -> Drawing | None:
-    names, vectors = canvas.drawn_dimensions(analysis), analysis.vectors
-    emotions = [one for one in canvas.by_emotion(analysis) if one in vectors["emotion"].array]
+def deviations(analysis: Analysis) -> Figure | None:
+    names = canvas.drawn_dimensions(analysis)
+    emotions = [
+        one for one in canvas.by_emotion(analysis) if one in analysis.vectors["emotion"].array
+    ]
     if not emotions:
         return None
-    vectors = vectors[vectors["emotion"].isin(emotions) & vectors["dimension"].isin(names)]
-    x = (0, 1.04 * (np.nanmax(vectors[["sd", "sd_clipped"]].to_numpy(), initial=0) or 1))
-    page = Drawing(80 + 26 * len(emotions))
-    axes = canvas.panels(page, [x] * len(names), (len(emotions) - 0.4, -0.6), left=96, below=54)
+    height = 1.1 + 0.36 * len(emotions)
+    figure, axes = canvas.panels(
+        len(names), height, left=1.2, bottom=0.75, sharex=True, sharey=True
+    )
+    places = np.arange(len(emotions))
     for ax, name in zip(axes, names, strict=True):
-        rows = vectors[vectors["dimension"] == name].set_index("emotion").reindex(emotions)
-        for side, column, colour, _ in _BARS:
-            for place, length in enumerate(rows[column].fillna(0)):
-                ax.box((0, length), (place + side, place + side + 0.36), colour)
-        across = ("standard deviation of the ratings", ticks(x, 5))
-        ax.frame(
-            label(name), across, ("", named([*map(label, emotions)])), shared=ax is not axes[0]
-        )
-    at = axes[0].left
-    for *_, colour, text in _BARS:
-        at = page.key(at, page.height - 11, text, colour, "bar")
-    return page
+        rows = analysis.vectors[analysis.vectors["dimension"] == name].set_index("emotion")
+        rows = rows.reindex(emotions)
+        bars = [
+            ax.barh(places + side, rows[column], 0.36, color=colour)
+            for side, column, colour in ((-0.19, "sd", MUTED), (0.19, "sd_clipped", INK))
+        ]
+        ax.set(title=label(name), xlabel="standard deviation of the ratings")
+        ax.locator_params("x", nbins=5)
+    axes[0].set_yticks(places, map(label, emotions))
+    axes[0].invert_yaxis()
+    figure.legend(
+        bars, ["before clipping", "after clipping"], loc="lower center", ncols=2, borderpad=0
+    )
+    return figure
 
 
-def pad_space(analysis: Analysis) -> Drawing | None:
+def pad_space(analysis: Analysis) -> Figure | None:
     if not set(PAD) <= analysis.counted.scales.keys():
         return None
-    page, groups = Drawing(390), canvas.by_emotion(analysis)
-    limits = analysis.counted.scales[PAD[0]]
-    padded = limits_of(limits, margin=0.04)
-    sides = [page.panel((472, top, 626, top + 154), padded, padded) for top in (8, 201)]
-    _cube(page, limits)
-    for row, (emotion, colour) in enumerate(colours(list(groups)).items()):
-        points = groups[emotion][list(PAD)].dropna().to_numpy()
-        shown, dots = canvas.some(points), (colour, 2.5 if len(points) > 50 else 4.5, 0.6)
-        x, y = _seen(shares(shown, limits))
-        page.dots(x, y, *dots)
+    figure = Figure(figsize=(canvas.WIDTH, 5.4), constrained_layout=False)
+    space: Any = figure.add_axes((0.0, 0.03, 0.56, 0.99), projection="3d", computed_zorder=False)
+    sides = [figure.add_axes((0.63, bottom, 0.205, 0.395)) for bottom in (0.585, 0.09)]
+    groups, limits = canvas.by_emotion(analysis), analysis.counted.scales[PAD[0]]
+    palette = colours(list(groups))
+    for emotion, labels in groups.items():
+        points, colour = labels[list(PAD)].dropna().to_numpy(), palette[emotion]
+        shown = canvas.some(points).T
+        dots: Any = {"color": colour, "markersize": 2.5 if len(points) > 50 else 4.5, "alpha": 0.6}
+        dots |= {"markeredgewidth": 0, **canvas.RASTER}
+        space.plot(*shown, "o", **dots)
         for other, ax in enumerate(sides, 1):
-            ax.dots(shown[:, 0], shown[:, other], *dots)
+            ax.plot(shown[0], shown[other], "o", **dots)
         if len(points) >= _LEAST_FOR_A_SHAPE:
-            for ring in ellipsoid(points):
-                page.line(*_seen(shares(ring, limits)), colour, 0.5, opacity=0.55)
+            wires = Line3DCollection(ellipsoid(points), colors=colour, linewidths=0.5, alpha=0.55)
+            space.add_collection(wires, autolim=False)
             for other, ax in enumerate(sides, 1):
-                outline = _stretched(points[:, [0, other]], _circle())
-                outline[(outline < padded[0]) | (outline > padded[1])] = np.nan
-                ax.line(outline[:, 0], outline[:, 1], colour, 0.9)
-        page.key(632, 14 + 14 * row, label(emotion), colour)
+                ax.plot(
+                    *_stretched(points[:, [0, other]], _circle()).T, color=colour, linewidth=0.9
+                )
+    space.set(xlim=limits, ylim=limits, zlim=limits, xlabel=PAD[0], ylabel=PAD[1], zlabel=PAD[2])
+    space.view_init(20, -65)
     for other, ax in enumerate(sides, 1):
-        ax.frame("", (PAD[0], ticks(limits)), (PAD[other], ticks(limits)))
-    return page
-
-
-def _seen(points: Any) -> tuple[Floats, Floats]:
-    """Where points of the unit cube lie on the page."""
-    x, y = (_CORNER + np.asarray(points) @ _EDGES).T
-    return x, y
-
-
-def _cube(page: Drawing, limits: Limits) -> None:
-    """Its floor and two far walls, with a scale along one near edge in each direction."""
-    marks = {shares(value, limits): text for value, text in ticks(limits).items()}
-    for wall, level in enumerate((0, 1, 0)):
-        square = np.insert([[0, 0], [0, 1], [1, 1], [1, 0], [0, 0]], wall, level, axis=1)
-        page.line(*_seen(square), FAINT, fill="#f5f7f9")
-        for at in marks:
-            for ends in ([[at, 0], [at, 1]], [[0, at], [1, at]]):
-                page.line(*_seen(np.insert(ends, wall, level, axis=1)), FAINT)
-    starts, outward = ([0, 0, 0], [1, 0, 0], [1, 1, 0]), np.array([[-4, 11], [11, 8], [13, -2]])
-    for name, start, edge, out in zip(PAD, starts, np.eye(3), outward, strict=True):
-        page.line(*_seen([start, start + edge]), FRAME)
-        for at, text in marks.items():
-            x, y = np.add(_seen(start + at * edge), out)
-            page.text(x, y, text)
-        right, down = edge @ _EDGES
-        x, y = np.add(_seen(start + edge / 2), 2.4 * out)
-        page.text(x, y, name, turn=np.degrees(np.arctan2(down, right)))
+        ax.set(xlim=_padded(limits), ylim=_padded(limits), xlabel=PAD[0], ylabel=PAD[other])
+    marks = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in palette.values()]
+    figure.legend(marks, [label(one) for one in groups], loc="upper right", handletextpad=0.2)
+    return figure
 
 
 def ellipsoid(points: Floats) -> Floats:
@@ -131,30 +102,36 @@ def _stretched(points: Floats, unit: Floats) -> Floats:
     return np.asarray(points.mean(axis=0) + (unit * radii) @ axes.T)
 
 
-def rainclouds(analysis: Analysis) -> Drawing | None:
+def _padded(limits: tuple[float, float]) -> tuple[float, float]:
+    margin = 0.04 * (limits[1] - limits[0])
+    return limits[0] - margin, limits[1] + margin
+
+
+def rainclouds(analysis: Analysis) -> Figure | None:
     if not (names := canvas.drawn_dimensions(analysis)):
         return None
-    groups, scales = canvas.by_emotion(analysis), analysis.counted.scales
-    page, xs = (
-        Drawing(94 + 45 * len(groups)),
-        [limits_of(scales[name], margin=0.04) for name in names],
-    )
-    axes = canvas.panels(page, xs, (len(groups) - 0.5, -0.55), left=96, below=36)
+    groups = canvas.by_emotion(analysis)
+    height = 1.3 + 0.62 * len(groups)
+    figure, axes = canvas.panels(len(names), height, left=1.2, bottom=0.5, sharey=True)
     fences = analysis.fences[analysis.fences["applied"].astype(bool)]
     for ax, name in zip(axes, names, strict=True):
-        own = fences[fences["dimension"] == name].set_index("emotion").reindex(list(groups))
         for place, (emotion, colour) in enumerate(colours(list(groups)).items()):
             if len(means := groups[emotion][name].dropna().to_numpy()):
-                _raincloud(ax, place, means, colour, scales[name])
-            for fence in (own.at[emotion, "lower"], own.at[emotion, "upper"]):
-                if ax.x[0] <= fence <= ax.x[1]:
-                    ax.line(fence, [place - 0.42, place + 0.4], FAULT, 1.3)
-        across = ("mean rating of an utterance", ticks(scales[name]))
-        ax.frame(label(name), across, ("", named([*map(label, groups)])), shared=ax is not axes[0])
-    return page
+                _raincloud(ax, place, means, colour, analysis.counted.scales[name])
+        own = fences[fences["dimension"] == name].set_index("emotion").reindex(list(groups))
+        places = np.tile(np.arange(len(groups)), 2)
+        ax.vlines(
+            np.r_[own["lower"], own["upper"]], places - 0.42, places + 0.4, FAULT, linewidth=1.3
+        )
+        ax.set(title=label(name), xlim=_padded(analysis.counted.scales[name]))
+        ax.set(xlabel="mean rating of an utterance", ylim=(len(groups) - 0.5, -0.55))
+    axes[0].set_yticks(range(len(groups)), map(label, groups))
+    return figure
 
 
-def _raincloud(ax: Panel, place: int, means: Floats, colour: str, scale: Limits) -> None:
+def _raincloud(
+    ax: Axes, place: int, means: Floats, colour: str, scale: tuple[float, float]
+) -> None:
     shown = canvas.some(means)
     if len(means) >= _LEAST_FOR_A_SHAPE and np.ptp(means):
         counts, edges = np.histogram(means, 400, scale)
@@ -166,11 +143,27 @@ def _raincloud(ax: Panel, place: int, means: Floats, colour: str, scale: Limits)
         density = (
             np.exp(-0.5 * ((grid[:, None] - (edges[1:] + edges[:-1]) / 2) / width) ** 2) @ counts
         )
-        heights = place - 0.42 * np.r_[0, density / density.max(), 0]
-        ax.line(np.r_[low, grid, high], heights, fill=colour, opacity=0.55)
+        ax.fill_between(
+            grid,
+            place,
+            place - 0.42 * density / density.max(),
+            color=colour,
+            alpha=0.55,
+            linewidth=0,
+        )
     rain = place + 0.29 + canvas.jitter(len(shown), 0.1)
-    ax.dots(shown, rain, colour, 1.8 if len(shown) > 50 else 3.5)
+    size = 1.8 if len(shown) > 50 else 3.5
+    ax.plot(
+        shown,
+        rain,
+        "o",
+        color=colour,
+        markersize=size,
+        markeredgewidth=0,
+        alpha=0.7,
+        **canvas.RASTER,
+    )
     low, middle, high = np.ravel(hinges(np.zeros(len(means), np.intp), means, 1))
     xs = [middle, middle, low, low, high, high, middle, middle, high, low]
     ys = place + np.array([0.03, 0.14, 0.14, 0.03, 0.03, 0.14, 0.14, 0.03, 0.03, 0.03])
-    ax.line(xs, ys, DARK)
+    ax.plot(xs, ys, color="#1f2933", linewidth=0.8)

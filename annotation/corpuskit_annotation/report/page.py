@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from corpuskit.report import wording
-from corpuskit.report.figures import data_url
+from corpuskit.report.figures import data_url, styled, svg
 from corpuskit.report.page import render_page
 from corpuskit_annotation.analysis.habits import fast_limit
 from corpuskit_annotation.analysis.run import Analysis
@@ -29,7 +29,8 @@ _MOST_ROWS = 100
 
 def figures(analysis: Analysis) -> dict[str, bytes]:
     """Those that the ratings allow, by file name."""
-    return {name: page.svg() for name, draw in FIGURES.items() if (page := draw(analysis))}
+    with styled():
+        return {name: svg(figure) for name, draw in FIGURES.items() if (figure := draw(analysis))}
 
 
 def render(analysis: Analysis, pictures: dict[str, bytes], files: list[str]) -> bytes:

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import PercentFormatter
 
-from corpuskit.report.drawing import DARK, FAINT, WIDTH, Drawing, Panel, limits_of, named, ticks
 from corpuskit.report.figures import FAULT, INK, label
 from corpuskit_annotation.analysis.flags import LEAST_ITEMS
 from corpuskit_annotation.analysis.outliers import pooled
@@ -16,7 +19,7 @@ _MOST_NAMED = 4
 _MOST_COLUMNS = 10
 
 
-def outlier_rates(analysis: Analysis) -> Drawing | None:
+def outlier_rates(analysis: Analysis) -> Figure | None:
     """By group, or by dimension where there are no groups."""
     if analysis.outlier_rates.empty:
         return None
@@ -27,43 +30,43 @@ def outlier_rates(analysis: Analysis) -> Drawing | None:
             pooled(analysis.outlier_rates, ["rater", "dimension"]).reset_index(),
             "dimension",
         )
-    groups = list(rates.groupby(key, sort=False))[:_MOST_COLUMNS]
-    columns = [_judged(rows, "ratings", 5) for _, rows in groups]
-    expected = [np.average(rows["expected"], weights=rows["ratings"]) for rows in columns]
-    top = 1.05 * np.nanmax([0.05, *expected, *(rows["rate"].max() for rows in columns)])
-    page, right = Drawing(274), min(WIDTH - 8, 52 + 150 * len(columns))
-    ax = page.panel((52, 10, right, 225), (-0.5, len(columns) - 0.4), (-0.02 * top, top))
-    for place, rows in enumerate(columns):
+    columns = list(rates.groupby(key, sort=False))[:_MOST_COLUMNS]
+    figure, (ax,) = canvas.panels(1, 3.8, left=0.7, bottom=0.7)
+    ax.set_position((0.07, 0.18, min(0.92, 0.2 * len(columns)), 0.78))
+    for place, (_, rows) in enumerate(columns):
+        rows = _judged(rows, "ratings", 5)
         _dots(ax, analysis, rows["rater"], place + canvas.jitter(len(rows), 0.2), rows["rate"])
-        ax.line([place - 0.34, place + 0.34], expected[place], DARK, 1.2)
-    names = named([label(titles.get(name, name)) for name, _ in groups])
-    ax.frame("", ("", names), ("outlier rate", ticks(ax.y, percent=True)))
-    at = page.key(page.key(52, 260, "a rater", INK), 260, "a flagged rater", FAULT)
-    page.key(at, 260, "expected of honest raters", DARK, "line")
-    return page
+        expected = np.average(rows["expected"], weights=rows["ratings"])
+        ax.hlines(expected, place - 0.34, place + 0.34, "#1f2933", linewidth=1.2, zorder=3)
+    ax.set_xticks(range(len(columns)), [label(titles.get(name, name)) for name, _ in columns])
+    ax.set(ylabel="outlier rate", xlim=(-0.5, len(columns) - 0.4))
+    ax.set_ylim(-0.02 * ax.get_ylim()[1], max(ax.get_ylim()[1], 0.05))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    marks = [Line2D([], [], marker="o", linestyle="", color=colour) for colour in (INK, FAULT)]
+    names = ["a rater", "a flagged rater", "expected of honest raters"]
+    marks.append(Line2D([], [], color="#1f2933"))
+    figure.legend(marks, names, loc="lower left", bbox_to_anchor=(0.06, 0), ncols=3, borderpad=0)
+    return figure
 
 
-def annotators(analysis: Analysis) -> Drawing | None:
+def annotators(analysis: Analysis) -> Figure | None:
     table = analysis.annotator_dimensions.dropna(subset="bias")
     names = canvas.drawn_dimensions(analysis) or list(analysis.counted.scales)
     names = [name for name in names if name in table["dimension"].array]
     if not names:
         return None
-    parts = [_judged(table[table["dimension"] == name], "compared", LEAST_ITEMS) for name in names]
-    drawn = pd.concat(parts)
-    x = limits_of(drawn["bias"], 0, margin=0.2)
-    y = (min(drawn["agreement"].fillna(0).min(), 0) - 0.08, 1.04)
-    page = Drawing(230)
-    axes = canvas.panels(page, [x] * len(names), y, left=52, below=36)
-    for ax, name, rows in zip(axes, names, parts, strict=True):
-        ax.line(0, y, FAINT)
+    figure, axes = canvas.panels(len(names), 3.2, left=0.7, bottom=0.5, sharex=True, sharey=True)
+    for ax, name in zip(axes, names, strict=True):
+        rows = _judged(table[table["dimension"] == name], "compared", LEAST_ITEMS)
+        ax.axvline(0, color="#d9dee3", linewidth=0.8, zorder=0)
         _dots(ax, analysis, rows["rater"], rows["bias"], rows["agreement"].fillna(0))
-        across, up = (
-            ("bias against the others", ticks(x, 5)),
-            ("correlation with the others", ticks(y, 5)),
-        )
-        ax.frame(label(name), across, up, shared=ax is not axes[0])
-    return page
+        ax.set(title=label(name), xlabel="bias against the others")
+        ax.margins(x=0.2)
+        ax.locator_params(nbins=5)
+    axes[0].set(
+        ylabel="correlation with the others", ylim=(min(axes[0].get_ylim()[0], -0.08), 1.04)
+    )
+    return figure
 
 
 def _judged(rows: pd.DataFrame, count: str, least: int) -> pd.DataFrame:
@@ -72,10 +75,14 @@ def _judged(rows: pd.DataFrame, count: str, least: int) -> pd.DataFrame:
     return rows[enough] if enough.any() else rows
 
 
-def _dots(ax: Panel, analysis: Analysis, raters: pd.Series, x: np.ndarray, y: np.ndarray) -> None:
+def _dots(ax: Axes, analysis: Analysis, raters: pd.Series, x: np.ndarray, y: np.ndarray) -> None:
     x, y, flagged = np.asarray(x), np.asarray(y), raters.isin(analysis.flags["rater"]).to_numpy()
+    many = len(x) > 200
     for chosen, colour in ((~flagged, INK), (flagged, FAULT)):
-        ax.dots(x[chosen], y[chosen], colour, 2.5 if len(x) > 200 else 5)
+        style = {"markersize": 2.5 if many else 5, "alpha": 0.7, "markeredgewidth": 0}
+        ax.plot(x[chosen], y[chosen], "o", color=colour, rasterized=many, **style)  # type: ignore[arg-type]
     for i in np.flatnonzero(flagged) if flagged.sum() <= _MOST_NAMED else ():
-        across, down = ax.at(x[i], y[i])
-        ax.page.text(across + 5, down, label(raters.iloc[i], 10), "start", fill=FAULT)
+        name = label(raters.iloc[i], 10)
+        ax.annotate(
+            name, (x[i], y[i]), (5, 0), textcoords="offset points", va="center", color=FAULT
+        )
