@@ -14,8 +14,9 @@ from typing import Any
 
 import filelock
 
-from corpuskit.errors import FileError, UsageError, counted, listing
+from corpuskit.errors import FileError, UsageError, counted
 from corpuskit.files import replacing
+from corpuskit.report.folder import refuse_theirs
 from corpuskit_recipes.runs.records import Metrics, Record, checked, read_json
 
 FORMAT_VERSION = 1
@@ -107,13 +108,7 @@ def holds(out: Path, identity: str, *, overwrite: bool) -> bool:
     """Whether it has this very run, finished or not. Anything else in the way is an error."""
     refuse_links(out, [out / _LOCK])
     if not (out / RECORD).is_file():
-        if out.is_file():
-            raise UsageError(f"{out} is a file. Name a folder with --out.")
-        if theirs := [name for name in _OURS if (out / name).exists()]:
-            raise UsageError(
-                f"{out} has files of yours that the run would replace ({listing(theirs)}). "
-                "Choose another folder with --out."
-            )
+        refuse_theirs(out, _OURS, "run")
         return False
     if Run(out).record["identity"] != identity and not overwrite:
         raise UsageError(
