@@ -5,6 +5,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 import scipy.io
 from fuzzing import samples
@@ -13,6 +14,7 @@ from fuzzing.trials import write
 import corpuskit
 from corpuskit.errors import FileError
 from corpuskit.formats.matlab import read_variables
+from corpuskit.formats.table import read_table
 from corpuskit.ingest.layout import load_layout
 from corpuskit.ingest.patterns import Patterns
 
@@ -138,3 +140,12 @@ def test_a_layout_typed_with_loose_accents_fits_its_files(tmp_path):
     text = '[files]\naudio = "to\u0308ne/{id}"'
     patterns = Patterns(load_layout(write(tmp_path / "a.toml", text.encode())), "source")
     assert [hit.codes for hit in patterns.match("t\xf6ne/a.wav")] == [{"id": "a"}]
+
+
+def test_formats_at_the_far_right_of_a_sheet_are_no_cells(tmp_path):
+    book = openpyxl.Workbook()
+    for row, value in enumerate(["id", *range(250)], 1):
+        book.active.cell(row, 1, value)
+        book.active.cell(row, 16_384).number_format = "0.0"
+    book.save(tmp_path / "a.xlsx")
+    assert read_table(tmp_path / "a.xlsx")["id"].tolist() == list(map(str, range(250)))

@@ -127,10 +127,10 @@ SWOLLEN = {
     "endless.flac": (lambda: flac_of(0), "gives no length"),
     "wide.wav": (many_channels, "257 channels are over the limit of 256"),
     "laughs.eaf": (lambda: f"{ENTITIES}<a>&e9;</a>", "DOCTYPE"),
+    "late.eaf": (lambda: f"<!--{' ' * MIB}-->{ENTITIES}<a>&e9;</a>", "no element in its first"),
     "laughs16.eaf": (lambda: f"{ENTITIES}<a>&e9;</a>".encode("utf-16"), "DOCTYPE"),
     "laughs.xlsx": (lambda: workbook_with(b"<worksheet", f"{ENTITIES}<worksheet".encode()), "DOCT"),
     "bomb.xlsx": (zip_bomb, "over the limit of 64 MiB"),
-    "far.xlsx": (lambda: workbook_with(b'<row r="4"', b'<row r="99999999999"'), "row"),
     "wide.csv": (lambda: "id" + "," * 65_536, "65,537 columns are over the limit"),
     "ragged.csv": (lambda: ",".join(f"c{n}" for n in range(5001)) + "\n1" * 10_000, "cells are"),
     "cell.csv": (lambda: "id\n" + "a" * 131_073, "over the limit of 131,072"),
@@ -182,3 +182,9 @@ def test_a_pattern_that_runs_away_is_stopped(tmp_path, text):
     patterns = Patterns(load_layout(trials.write(tmp_path / "a.toml", text.encode())), "source")
     with pytest.raises(UsageError, match=r"pattern '\{.*takes over 0\.5 s on 'aaa"):
         patterns.match("a" * 200 + "!b.wav")
+
+
+def test_a_row_far_below_the_rest(tmp_path):
+    path = trials.write(tmp_path / "a.xlsx", workbook_with(b'<row r="4"', b'<row r="99999999999"'))
+    with pytest.raises(FileError, match="past row 1,048,576"):
+        read_table(path)

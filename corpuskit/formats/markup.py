@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.parsers import expat
 
 from corpuskit.errors import FileError
+
+PROLOG_BYTES = 1 << 20
 
 # Python raises the last two for an encoding that it does not know, or that expat cannot use.
 _MALFORMED = (expat.ExpatError, ElementTree.ParseError, LookupError, ValueError)
@@ -19,21 +20,23 @@ class _PastPrologError(Exception):
 
 def refuse_entities(path: Path, data: bytes) -> None:
     """Refuse a DOCTYPE, where alone they can be declared. Other faults are left to the parser."""
-    declared = []
 
     def stop(*_: object) -> None:
         raise _PastPrologError
 
     def doctype(*_: object) -> None:
-        declared.append(True)
-        stop()
+        raise FileError(path, "its XML has a DOCTYPE, which is not read. Save the file again.")
 
     parser = expat.ParserCreate()
     parser.StartDoctypeDeclHandler, parser.StartElementHandler = doctype, stop
-    with suppress(_PastPrologError, *_MALFORMED):
-        parser.Parse(data)
-    if declared:
-        raise FileError(path, "its XML has a DOCTYPE, which is not read. Save the file again.")
+    try:
+        parser.Parse(data[:PROLOG_BYTES])
+    except FileError:
+        raise
+    except (_PastPrologError, *_MALFORMED):
+        return
+    if len(data) >= PROLOG_BYTES:
+        raise FileError(path, "its XML has no element in its first MiB.")
 
 
 def parse_xml(path: Path, data: bytes) -> ElementTree.Element:

@@ -48,9 +48,9 @@ def confine():
 
 
 def trial(kind, way, number, folder):
-    """ "read", "refused", or what went wrong and where."""
+    """Gives "read", "refused", or what went wrong and where."""
     # The timer stops Python. A loop inside a library runs on to the system's limit.
-    most = int(time.process_time()) + 3 * LIMITS_S[way]
+    most = int(time.process_time() + 3 * LIMITS_S[way]) + 1
     resource.setrlimit(resource.RLIMIT_CPU, (most, resource.RLIM_INFINITY))
     try:
         with warnings.catch_warnings(record=True) as warned:
@@ -80,10 +80,13 @@ def outcomes(cases, folder):
     while done < len(cases):
         reading, writing = os.pipe()
         if not (child := os.fork()):
-            confine()
-            for case in cases[done:]:
-                os.write(writing, json.dumps(trial(*case, folder)).encode() + b"\n")
-            os._exit(0)
+            try:
+                confine()
+                for case in cases[done:]:
+                    os.write(writing, json.dumps(trial(*case, folder)).encode() + b"\n")
+                os._exit(0)
+            finally:
+                os._exit(1)  # Never on into the parent's code.
         os.close(writing)
         with os.fdopen(reading) as pipe:
             for line in pipe:
