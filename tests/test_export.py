@@ -227,8 +227,21 @@ def test_a_large_export_is_the_same_from_processes(corpus, tmp_path, monkeypatch
     monkeypatch.setitem(run.FORMATS, "wav", replace(run.FORMATS["wav"], many=0))
     monkeypatch.setattr(run, "_CLIPS_PER_JOB", 2)
     export_corpus(corpus, "processes", format="wav")
-    threads, processes = (
-        {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
+    threads, processes = (  # A float WAV's header holds the time of writing.
+        {path.name: path.read_bytes()[-100_000:] for path in (tmp_path / name).iterdir()}
         for name in ("threads", "processes")
     )
     assert threads == processes and f"{ID}.wav" in threads
+
+
+@pytest.mark.parametrize("format", ["wav", "netcdf"])
+def test_a_full_disk_is_an_error_and_leaves_no_part(corpus, tmp_path, format):
+    resource = pytest.importorskip("resource")
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    try:
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, before[1]))
+        with pytest.raises(corpuskit.CorpuskitError, match=f"Cannot write .*{ID}"):
+            export_corpus(corpus[[ID]], "o", format=format)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert not list((tmp_path / "o").iterdir())

@@ -1,109 +1,104 @@
-"""A netCDF-4 file for each utterance, with every sample as it is and its own time.
-
-netCDF-4 is HDF5 with dimension scales. xarray would hold every sample, and take ten times as long.
-"""
+"""A netCDF-4 file for each utterance, with every sample as it is and its own time."""
 
 from __future__ import annotations
 
+import io
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import h5netcdf
 import h5py
-import numpy as np
-from isal import isal_zlib
-from numpy.typing import NDArray
+import xarray as xr
 
 from corpuskit.export.clip import SOUNDS, Clip
 from corpuskit.export.target import written
 from corpuskit.formats.tiers import Span
 
-_TIMES_PER_CHUNK = 1 << 16
+_TIMES_PER_CHUNK = 1 << 15
+
+
+class _LateErrors(io.FileIO):
+    """Says that the disk is full only when it is closed: inside HDF5, that ends the process."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = whole = memoryview(data).cast("B")
+        try:
+            while rest:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self._error = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        return 0 if self._error else super().truncate(size)
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+        if self._error:
+            raise self._error
 
 
 def write(clip: Clip, path: Path) -> None:
     attrs = {"id": clip.id, **clip.labels}
     with (
         written(path) as draft,
-        Path(draft.name).open("r+b") as both_ways,
-        h5py.File(both_ways, "w", track_order=True) as file,
+        _LateErrors(draft.name, "r+") as target,
+        h5netcdf.File(target, "w") as file,
     ):
-        if "ema" in clip.streams:
-            attrs |= {f"ema_{key}": value for key, value in _ema(file, clip).items()}
+        if stream := clip.streams.get("ema"):
+            parts = (sweep.to_dataset(clip.sensors, times) for times, sweep in clip.sweeps())
+            own = _add(file, parts, "time", len(stream.span))
+            attrs |= {f"ema_{key}": value for key, value in own.items()}
         for name in SOUNDS:
-            if name in clip.streams:
-                _sound(file, clip, name)
+            if stream := clip.streams.get(name):
+                _add(file, _sound(clip, name), f"{name}_time", len(stream.span))
         if clip.spans:
-            segment = _variable(file, "segment", np.arange(len(clip.spans)), [], {})
-            for name, values in zip(Span._fields, zip(*clip.spans, strict=True), strict=True):
-                _variable(file, f"segment_{name}", np.array(values), [segment], {})
+            columns = zip(Span._fields, zip(*clip.spans, strict=True), strict=True)
+            segments = xr.Dataset({f"segment_{name}": ("segment", list(v)) for name, v in columns})
+            _add(file, [segments], "segment", len(clip.spans))
         for key, value in attrs.items():
             name = re.sub(r"\W", "_", key).lstrip("_") or "label"
             file.attrs[name] = int(value) if isinstance(value, bool) else value
 
 
-def _ema(file: h5py.File, clip: Clip) -> dict[str, Any]:
-    """Returns the attributes of ``utt.ema``."""
-    made: dict[str, h5py.Dataset] = {}
-    at, frames = 0, len(clip.streams["ema"].span)
-    for times, sweep in clip.sweeps():
-        part = sweep.to_dataset(clip.sensors, times)
-        for name in dict.fromkeys(map(str, (*part.sizes, *part.variables))):
-            one = part.variables[name]
-            if name not in made:
-                scales = [made[str(dim)] for dim in one.dims if dim != name]
-                attrs = one.attrs | ({"coordinates": "channel"} if name in part.data_vars else {})
-                length = frames if "time" in one.dims else None
-                made[name] = _variable(file, name, one.values, scales, attrs, length)
-            if "time" in one.dims:
-                made[name][at : at + len(times)] = one.values
-        at += len(times)
-    return dict(part.attrs)
-
-
-def _sound(file: h5py.File, clip: Clip, name: str) -> None:
-    stream = clip.streams[name]
-    frames = len(stream.span)
-    # Times are as many as samples and twice the size, but pack well.
-    chunk = min(frames, _TIMES_PER_CHUNK)
-    packing = {"chunks": (chunk,), "shuffle": True, "compression": 1} if frames else {}
-    time = _variable(file, f"{name}_time", np.zeros(0), [], {"units": "s"}, frames, **packing)
+def _sound(clip: Clip, name: str) -> Iterator[xr.Dataset]:
+    stream, time = clip.streams[name], f"{name}_time"
     attrs = {"rate": clip.rates[name], "channel": stream.channel, "source": stream.source}
-    sound, at = _variable(file, name, np.zeros(0, np.float32), [time], attrs, frames), 0
-    for times, values in clip.samples(name) if frames else ():
-        sound[at : at + len(values)] = values
-        for start in range(0, len(times), chunk):
-            time.id.write_direct_chunk((at + start,), _packed(times[start : start + chunk], chunk))
-        at += len(values)
+    for times, values in clip.samples(name):
+        part = xr.Dataset({name: (time, values, attrs)}, {time: (time, times, {"units": "s"})})
+        if len(times):  # Times are as many as samples and twice the size, but pack well.
+            chunks = (min(len(times), _TIMES_PER_CHUNK),)
+            part[time].encoding = {
+                "chunks": chunks,
+                "shuffle": True,
+                "compression": "gzip",
+                "compression_opts": 1,
+            }
+        yield part
 
 
-def _packed(times: NDArray[np.float64], size: int) -> bytes:
-    """As HDF5's shuffle and deflate would leave a chunk, in a fraction of their time."""
-    planes = np.zeros((8, size), np.uint8)
-    planes[:, : len(times)] = times.view(np.uint8).reshape(-1, 8).T
-    return bytes(isal_zlib.compress(planes, 0))
-
-
-def _variable(
-    file: h5py.File,
-    name: str,
-    values: NDArray[Any],
-    scales: list[h5py.Dataset],
-    attrs: Mapping[Any, Any],
-    length: int | None = None,
-    **packing: Any,
-) -> h5py.Dataset:
-    """Without ``scales`` it is a dimension. With ``length``, it is left for the caller to fill."""
-    if values.dtype.kind == "U":
-        values = values.astype(h5py.string_dtype())
-    if length is None:
-        made = file.create_dataset(name, data=values)
-    else:
-        made = file.create_dataset(name, (length, *values.shape[1:]), values.dtype, **packing)
-    if not scales:
-        h5py.h5ds.set_scale(made.id, name.encode())
-    for axis, scale in enumerate(scales):
-        h5py.h5ds.attach_scale(made.id, scale.id, axis)
-    made.attrs.update(attrs)
-    return made
+def _add(
+    file: h5netcdf.File, parts: Iterable[xr.Dataset], along: str, length: int
+) -> dict[Any, Any]:
+    """Write a Dataset that comes in parts, which ``to_netcdf`` cannot. Returns its attributes."""
+    made, at = {}, 0
+    for part in parts:
+        if not made:
+            file.dimensions.update({**part.sizes, along: length})
+            others = " ".join(str(name) for name in part.coords if name not in part.dims)
+            for name in [*part.coords, *part.data_vars]:
+                one = part.variables[name]
+                kind = h5py.string_dtype() if one.dtype.kind in "UO" else one.dtype
+                made[name] = file.create_variable(name, one.dims, kind, **one.encoding)
+                made[name].attrs.update(one.attrs)
+                if others and name in part.data_vars:
+                    made[name].attrs["coordinates"] = others
+        for name, one in part.variables.items():
+            place = slice(at, at + part.sizes[along]) if along in one.dims else ...
+            made[name][place] = one.values.astype(object) if one.dtype.kind == "U" else one.values
+        at += part.sizes[along]
+    return dict(part.attrs)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import soundfile
 
 from corpuskit.dataset.grid import Array
+from corpuskit.errors import UsageError
 from corpuskit.export.clip import BLOCK, Clip, Options
 from corpuskit.export.target import put, written
 from corpuskit.formats.sweep import where_held
@@ -18,7 +19,7 @@ from corpuskit.signals.runs import runs
 
 # In millimetres, a track would be played back at fifty times full scale.
 _MM_PER_UNIT = 1000
-_MOST_RIFF_BYTES = 2**32 - 1
+_MOST_RIFF_BYTES = 2**32 - 2**16
 
 
 def channels(options: Options) -> pd.DataFrame:
@@ -55,40 +56,26 @@ def write_sounds(
 
     held = list(blocks()) if clip.frames(rate) <= BLOCK else None
     exact = all(_exact(column) for block in held or blocks() for column in reversed(block))
-    kind = np.dtype("<i2" if exact else "<f4")
-    with written(path) as file:
-        file.write(_header(clip.frames(rate), count, rate, kind))
-        for block in held or blocks():
-            samples = np.empty((len(block[0]), count), kind)
-            for i, column in enumerate(block):
-                samples[:, i] = column * 32768 if exact else column
-            file.write(samples.data)
+    kind, subtype = (np.dtype("int16"), "PCM_16") if exact else (np.dtype("float32"), "FLOAT")
+    form = "WAV" if clip.frames(rate) * count * kind.itemsize <= _MOST_RIFF_BYTES else "RF64"
+    try:
+        with (
+            written(path) as draft,
+            soundfile.SoundFile(draft.name, "w", rate, count, subtype, format=form) as file,
+        ):
+            for block in held or blocks():
+                samples = np.empty((len(block[0]), count), kind)
+                for i, column in enumerate(block):
+                    samples[:, i] = column * 32768 if exact else column
+                file.write(samples)
+    except soundfile.LibsndfileError as error:  # It does not pass the system's reason on.
+        raise UsageError(f"Cannot write {path}. Is the disk full?") from error
 
 
 def _exact(samples: Array) -> bool:
     """A few of them are tried first, since they tell for nearly every sound that is not."""
     scaled = (some * 32768 for some in (samples[::1000], samples))
     return all(np.array_equal(some.clip(-32768, 32767).astype(np.int16), some) for some in scaled)
-
-
-def _header(frames: int, count: int, rate: int, kind: np.dtype[np.generic]) -> bytes:
-    """Of a WAV, or past 4 GB of an RF64. soundfile would lose the cause of a failed write."""
-    floats, width = kind.kind == "f", count * kind.itemsize
-    form = struct.pack(
-        "<HHIIHH", 3 if floats else 1, count, rate, rate * width, width, 8 * width // count
-    )
-    chunks = b"fmt " + struct.pack("<I", len(form) + 2 * floats) + form
-    if floats:
-        chunks += struct.pack("<H4sII", 0, b"fact", 4, min(frames, 2**32 - 1))
-    data = frames * width
-    if (size := 12 + len(chunks) + data) <= _MOST_RIFF_BYTES:
-        return (
-            struct.pack("<4sI4s", b"RIFF", size, b"WAVE")
-            + chunks
-            + struct.pack("<4sI", b"data", data)
-        )
-    sizes = struct.pack("<4sIQQQI", b"ds64", 28, size + 36, data, frames, 0)
-    return b"RF64\xff\xff\xff\xffWAVE" + sizes + chunks + b"data\xff\xff\xff\xff"
 
 
 def _tracks(clip: Clip, rate: int, gaps: dict[str, list[range]]) -> list[Iterator[Array]]:
