@@ -101,6 +101,13 @@ def test_a_cut_short_video_is_refused(tmp_path, suffix):
         read_video(path)
 
 
+def test_a_video_in_a_makers_own_codec_is_refused(tmp_path):
+    write_video(path := tmp_path / "a.avi", sweep().ema[:400])
+    path.write_bytes(path.read_bytes().replace(b"FMP4", b"QQ99"))
+    with pytest.raises(FileError, match="does not know its codec"):
+        read_video(path)
+
+
 def test_a_large_video_is_told_by_its_start_end_and_size(tmp_path):
     hashes = set()
     for size, place in [

@@ -43,7 +43,7 @@ def write_video(path: Path, values: Signal) -> None:
     rows, columns = np.ogrid[-_HEIGHT // 2 : _HEIGHT // 2, -_WIDTH // 2 : _WIDTH // 2]
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mpeg4", rate=_VIDEO_RATE)
-        stream.width, stream.height = _WIDTH, _HEIGHT
+        stream.codec_context.width, stream.codec_context.height = _WIDTH, _HEIGHT
         for frame in values[:: EMA_RATE // _VIDEO_RATE]:
             aperture = 2 * (frame[0, 2] - frame[1, 2]) - 34
             mouth = (rows / aperture) ** 2 + (columns / 50) ** 2 < 1

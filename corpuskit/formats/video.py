@@ -71,11 +71,13 @@ def read_video(path: Path) -> VideoFile:
     """Read a video's metadata, and check that its last frames are there."""
     with container_of(path) as container:
         stream = container.streams.video[0]
+        if (codec := stream.codec_context) is None:
+            raise FileError(path, "FFmpeg does not know its codec. Export it as MP4 with H.264.")
         rate = stream.average_rate or stream.guessed_rate
         count = _count_frames(path, container, stream)
         if not rate or not count:
             raise FileError(path, "it holds no frames, or no frame rate.")
-        picture = (stream.width, stream.height, stream.codec_context.name)
+        picture = (codec.width, codec.height, codec.name)
     return VideoFile(path.stat().st_size, fingerprint(path), float(rate), count, *picture)
 
 
