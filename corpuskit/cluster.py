@@ -6,6 +6,7 @@ Workers read, compute and write shards. This process alone commits, and fills th
 from __future__ import annotations
 
 import json
+import logging
 import os
 import pickle
 import socket
@@ -69,8 +70,15 @@ def _client(scheduler: Any, stack: ExitStack) -> Any:
             "Give the address that `dask scheduler` prints, such as tcp://HOST:8786, "
             "or its --scheduler-file."
         ) from error
-    stack.callback(client.close)
+    stack.callback(_close, client)
     return client
+
+
+def _close(client: Any) -> None:
+    from distributed.utils import silence_logging_cmgr
+
+    with silence_logging_cmgr(logging.CRITICAL):  # It logs a traceback if the scheduler is gone.
+        client.close()
 
 
 def _address(scheduler: Any) -> Any:
