@@ -110,7 +110,8 @@ class Corpus:
         if isinstance(which, Integral):
             return Utterance(self, int(self.positions[int(which)]))
         if not isinstance(which, str):
-            return self._where(mask_of(self.utterances.index, which))
+            ids = self.catalog.ids
+            return self._where(mask_of(ids if self._rows is None else ids[self._rows], which))
         if (position := self._position(which)) is None:
             raise UnknownNameError("utterance", which, self.utterances.index)
         return Utterance(self, position)

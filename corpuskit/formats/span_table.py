@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 LABELS = ("label", "text", "annotation", "mark", "标签", "文本")
 
 _UNITS = ("word", "syllable", "phone", "phoneme")
-_ENDS = {
-    "start": "start|begin|onset|tmin|xmin|from|开始|起点",
-    "stop": "stop|end|offset|tmax|xmax|to|结束|终点",
-}
-_UNIT = r"(?:time|时间)?\W*+(ms|msec|毫秒|s|sec|seconds|秒|ss\.msec)?\W*"
+_HEADING = re.compile(
+    r"(?:(?P<start>start|begin|onset|tmin|xmin|from|开始|起点)"
+    r"|stop|end|offset|tmax|xmax|to|结束|终点)"
+    r"(?:time|时间)?\W*+(?P<unit>ms|msec|毫秒|s|sec|seconds|秒|ss\.msec)?\W*"
+)
 _PLAIN_SECONDS = re.compile(r"[0-9]{1,9}(?:\.[0-9]+)?")
 _THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 _BOTH_MARKS = re.compile(r"[1-9][0-9]{0,2}([.,])[0-9]{3}(?:\1[0-9]{3})?(?!\1)[.,][0-9]+")
@@ -33,10 +33,10 @@ Columns = dict[str, list[Any]]
 
 def _end_of(heading: str) -> tuple[str, float] | None:
     """Which end a heading names, and its unit in seconds."""
-    for end, words in _ENDS.items():
-        if found := re.fullmatch(f"(?:{words}){_UNIT}", plain(heading)):
-            return end, 0.001 if found[1] in ("ms", "msec", "毫秒") else 1.0
-    return None
+    if heading[:1].isdigit() or not (found := _HEADING.fullmatch(plain(heading))):
+        return None
+    unit = 0.001 if found["unit"] in ("ms", "msec", "毫秒") else 1.0
+    return "start" if found["start"] else "stop", unit
 
 
 def read_span_table(path: Path) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def read_span_table(path: Path) -> pd.DataFrame:
     import pandas as pd
 
     lines, columns = _read(path)
-    types = dict.fromkeys(columns, "str") | dict.fromkeys(_ENDS, "float64")
+    types = dict.fromkeys(columns, "str") | {"start": "float64", "stop": "float64"}
     return pd.DataFrame(columns, lines).astype(types)
 
 

@@ -80,7 +80,7 @@ class Sweep:
         if self.columns == UNIT_VECTOR:
             return self.values[..., 3:6].astype(np.float64)
         if self.columns == QUATERNION:
-            w, x, y, z = np.moveaxis(self.values[..., 3:7].astype(np.float64), -1, 0)
+            w, x, y, z = np.moveaxis(self.values[..., 3:7], -1, 0).astype(np.float64, order="C")
             return np.stack([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)], -1)
         phi, theta = (np.radians(self.column(name), dtype=np.float64) for name in ("phi", "theta"))
         flat = np.cos(theta)
