@@ -80,6 +80,7 @@ def run_jobs(
     if needs and (cluster := CLUSTER.get()):
         yield from cluster.run(work, jobs, needs, threads)
         return
+    _keep_heap()
     jobs = iter(jobs)
     first = list(islice(jobs, 2))
     if len(first) == 2:
@@ -120,7 +121,13 @@ def _in_processes(
             results.close()
 
 
+def _keep_heap() -> None:
+    """Once a large block is freed, glibc keeps its heap, which saves a fifth of formants' time."""
+    bytes(31 << 20)
+
+
 def _start_worker(parent: int) -> None:
+    _keep_heap()
     gc.set_threshold(RARE_COLLECTION)
 
     # A killed parent cannot stop its workers, so each one watches for that itself.

@@ -12,8 +12,6 @@ from voices import RATE, VOWELS, filtered, vowel, with_tiers, write_corpus
 import corpuskit
 from corpuskit.demo.speech import synthesize
 from corpuskit.errors import UnknownNameError, UsageError
-from corpuskit.signals.harmonicity import harmonicity
-from corpuskit.signals.praat import voice_measures
 from corpuskit.signals.praat_resampling import resampled
 
 FORMANTS = ["f1", "f2", "f3"]
@@ -87,32 +85,8 @@ def test_the_other_measures_are_praats(speech):
     assert ours["shimmer_db"] == pytest.approx(
         call([sound, pulses], "Get shimmer (local_dB)", *limits, 1.6)
     )
-    for method, periods in (("cc", 1), ("ac", 4.5)):
-        ratios = call(sound, f"To Harmonicity ({method})", 0.01, 75, 0.1, periods)
-        found = voice_measures(sound, [(0, 9), (0.5, 0.73)], floor=75, ceiling=600, method=method)
-        means = [call(ratios, "Get mean", *span) for span in ((0, 0), (0.5, 0.73))]
-        assert found["hnr_db"] == pytest.approx(means)
-
-
-def assert_praats_harmonicity(samples, rate, floor):
-    right = parselmouth.Sound(samples, rate).to_harmonicity_cc(0.01, floor, 0.1, 1)
-    times, ratios = harmonicity(samples, rate, floor)
-    np.testing.assert_array_equal(times, right.xs())
-    np.testing.assert_allclose(np.nan_to_num(ratios, nan=-200), right.values[0], atol=0.1)
-    assert np.nanmean(ratios) == pytest.approx(call(right, "Get mean", 0, 0), abs=0.01)
-
-
-@pytest.mark.parametrize(("rate", "floor"), [(8000, 75), (16_000, 40), (22_050, 120), (48_000, 75)])
-def test_harmonicity_is_praats_frame_by_frame(speech, rate, floor):
-    sound = soxr.resample(speech[6000:18_000], RATE, rate).astype(float)
-    assert_praats_harmonicity(sound, rate, floor)
-    assert_praats_harmonicity(sound * (np.arange(len(sound)) * 17 // rate % 2), rate, floor)
-    assert_praats_harmonicity(np.sin(np.arange(rate // 5) * 777 / rate), rate, floor)
-
-
-def test_harmonicity_is_praats_on_real_speech(data):
-    for path in sorted(data.glob("emodb/wav/*"))[::100]:
-        assert_praats_harmonicity(*soundfile.read(path), 75)
+    harmonicity = call(sound, "To Harmonicity (cc)", 0.01, 75, 0.1, 1)
+    assert ours["hnr_db"] == pytest.approx(call(harmonicity, "Get mean", 0, 0))
 
 
 @pytest.mark.parametrize("method", ["cc", "ac"])

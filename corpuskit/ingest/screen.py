@@ -9,8 +9,6 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from corpuskit.dataset.preparation import Preparation
 from corpuskit.errors import FileError, MissingExtraError
 from corpuskit.files import read_ahead
@@ -65,8 +63,6 @@ class Job:
 
 def screen(job: Job) -> Screened:
     """Do one job."""
-    # Once a large block is freed, glibc keeps its heap between takes: 100 fewer page faults each.
-    np.empty(31 << 20, np.uint8)
     files = {file for take in job.takes for name, file in take.files.items() if name != "video"}
     read_ahead(sorted(file.location for file in files if file.size < LONG_BYTES))
     shared = _Shared(job)

@@ -14,7 +14,6 @@ import parselmouth
 from numpy.typing import NDArray
 from parselmouth.praat import call
 
-from corpuskit.signals.harmonicity import harmonicity
 from corpuskit.signals.praat_resampling import resampled
 
 Floats = NDArray[np.float64]
@@ -32,8 +31,8 @@ SHIMMER = {
 # The standard values of Praat's forms: shortest and longest period, and largest factor between two.
 _PERIODS = (0.0001, 0.02, 1.3)
 _AMPLITUDE_FACTOR = 1.6
-# Parselmouth's own default is 1, with which every voice reads about 0 dB.
-_AC_PERIODS = 4.5
+# In periods. Parselmouth's own default for "ac" is 1, with which every voice reads about 0 dB.
+_HNR_WINDOW = {"cc": 1.0, "ac": 4.5}
 _FRAMES_AT_ONCE = 2000
 _SILENT_DB = -200
 _LOWEST_RATE = 2000
@@ -111,18 +110,13 @@ def voice_measures(
     """For each span: f0's median, the count of periods, jitter, shimmer and the mean HNR."""
     pitch = sound.to_pitch(None, floor, ceiling)
     pulses = call([sound, pitch], "To PointProcess (cc)")
-    if method == "cc":
-        times, ratios = harmonicity(sound.values[0], sound.sampling_frequency, floor)
-    else:
-        found = sound.to_harmonicity_ac(0.01, floor, 0.1, _AC_PERIODS)
-        times, ratios = found.xs(), found.values[0]
+    harmonicity = call(sound, f"To Harmonicity ({method})", 0.01, floor, 0.1, _HNR_WINDOW[method])
 
     def measured(start: float, stop: float) -> dict[str, float]:
         limits = (start, stop, *_PERIODS)
         # Praat takes an empty span for the whole sound.
         if start >= stop or not (periods := call(pulses, "Get number of periods", *limits)):
             return {}
-        sounding = ratios[(start <= times) & (times <= stop) & (ratios > _SILENT_DB)]
         return {
             "f0": call(pitch, "Get quantile", start, stop, 0.5, "Hertz"),
             "periods": periods,
@@ -131,7 +125,7 @@ def voice_measures(
                 name: call([sound, pulses], f"Get shimmer ({way})", *limits, _AMPLITUDE_FACTOR)
                 for name, way in SHIMMER.items()
             },
-            "hnr_db": sounding.mean() if len(sounding) else math.nan,
+            "hnr_db": call(harmonicity, "Get mean", start, stop),
         }
 
     rows = [measured(*span) for span in spans]
