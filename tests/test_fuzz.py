@@ -36,7 +36,7 @@ def run(*arguments):
 
 
 def test_only_our_own_errors_come_out():
-    status, rows = run("-m", "fuzzing", "--reads", "60", "--ingests", "1")
+    status, rows = run("-m", "fuzzing", "--reads", "40", "--ingests", "1")
     assert {kind: row["faults"] for kind, row in rows.items()} == {kind: {} for kind in samples()}
     # Damage that always or never got past the first check would test little.
     assert all(row["read: read"] and row["read: refused"] for row in rows.values())

@@ -138,6 +138,7 @@ SWOLLEN = {
     "key.toml": (lambda: "a." * 100_000 + "a = 1", "over the limit of 100 parts"),
     "repeats.toml": (lambda: LAYOUT + "[fields]\nid = '(a{9999}){9999}'", "repeats are over"),
     "code.toml": (lambda: LAYOUT + f"[lookup.id.a]\nb = '{'[' * 301}'", "over the limit of 300"),
+    "field.toml": (lambda: LAYOUT + f"[fields]\nid = '{'a' * 20_000}'", "over the limit of 20,000"),
     "pattern.toml": (lambda: LAYOUT.replace("{id}", "{id}" * 251), "at most 1000 characters"),
 }
 READERS = {

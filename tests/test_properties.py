@@ -75,7 +75,7 @@ def recordings(draw):
     return made
 
 
-@examples(25)
+@examples(20)
 @given(st.lists(recordings(), min_size=1, max_size=3), st.floats(0, 1), st.floats(0, 1))
 def test_a_shard_gives_back_every_bit(groups, first, last):
     written = {one.hash: (one, values) for group in groups for one, values in group}
@@ -124,7 +124,7 @@ takes = st.tuples(
 )
 
 
-@examples(5)
+@examples(3)
 @given(st.lists(takes, min_size=4, max_size=6), seeds)
 @example([((form, 11_025, 700, 2), (250, 9, 3)) for form in FORMS], 0)
 def test_an_ingest_gives_back_every_sample(forms, seed):

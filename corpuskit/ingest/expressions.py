@@ -16,7 +16,7 @@ from corpuskit.errors import UsageError
 _MOST_S = 0.5
 _MOST_REPEATS = 10_000
 # A repeat with a least count, and whether it is of a group.
-_COUNT = re.compile(r"(\)?)\s*\{\s*([0-9]+)")
+_COUNT = re.compile(r"(\)\s*+)?\{\s*+([0-9]+)")
 
 
 class Expression:

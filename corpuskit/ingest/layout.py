@@ -21,7 +21,7 @@ ANCHORS = ("audio", "ema")
 FOLDER_FIELDS = ("folder", "top")
 RESERVED = ("duration", "signature")
 
-_LONGEST_TEMPLATE, _MOST_NAMES, _MOST_CHARACTERS = 1000, 5000, 100_000
+_LONGEST_TEMPLATE, _MOST_NAMES, _MOST_CHARACTERS = 1000, 5000, 20_000
 _LONGEST_CODE = 300
 
 Stream = Literal["audio", "egg", "ema", "video"]
@@ -134,6 +134,7 @@ class Layout(Settings):
         if bool(self.reader) != bool(self.files.notes):
             raise ValueError("reader and files.notes go together")
         written = [one for kind in Files.model_fields for one in self.patterns(kind)]
+        written += (form for form in self.fields.values() if isinstance(form, str))
         if sum(map(len, written)) > _MOST_CHARACTERS:
             raise ValueError(f"the patterns are over the limit of {_MOST_CHARACTERS:,} characters")
         needed = self.id_fields
