@@ -2,6 +2,7 @@
 
 import runpy
 import shutil
+import subprocess
 import sys
 import threading
 import tracemalloc
@@ -23,6 +24,7 @@ from corpuskit.cli import app
 from corpuskit.errors import MissingExtraError, MissingStreamError, UnknownNameError, UsageError
 from corpuskit.measures import feature_sets
 from corpuskit.measures.feature_functions import fingerprint
+from corpuskit.measures.smile import is09_extractor
 
 REFERENCE = Path(__file__).parents[1] / "benchmarks/librosa_features.py"
 FRAMES = {"sr": 16_000, "n_fft": 512, "win_length": 400, "hop_length": 160}
@@ -76,8 +78,21 @@ def test_is09_is_opensmiles_and_survives_full_scale(speech):
     assert corpuskit.features(loud, "is09", rate=16_000).to_dict() == expected.to_dict()
 
 
+def test_is09_installed_under_a_chinese_path(tmp_path, speech):
+    installed = Path(pytest.importorskip("opensmile").__file__).parent
+    shutil.copytree(installed, tmp_path / "语音 实验室" / "opensmile")
+    np.save(tmp_path / "in.npy", speech)
+    script = (
+        "import sys; sys.path.insert(0, sys.argv[1]); import corpuskit, numpy as np\n"
+        "np.save('out.npy', corpuskit.features(np.load('in.npy'), 'is09', rate=16_000))"
+    )
+    command = [sys.executable, "-W", "error::RuntimeWarning", "-c", script, "语音 实验室"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert (np.load(tmp_path / "out.npy") == corpuskit.features(speech, "is09", rate=16_000)).all()
+
+
 def test_is09_without_the_extra(monkeypatch, corpus):
-    feature_sets._smile.cache_clear()
+    is09_extractor.cache_clear()
     monkeypatch.setitem(sys.modules, "opensmile", None)
     with pytest.raises(MissingExtraError, match=r'pip install "\.\[opensmile\]"$'):
         corpuskit.features(corpus, "is09")

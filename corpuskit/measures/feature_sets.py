@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import soxr
 
-from corpuskit.errors import MissingExtraError
 from corpuskit.measures.feature_functions import fingerprint, packed
 from corpuskit.measures.glottal import REVISION, STATISTICS, polarities, summary
 from corpuskit.measures.jobs import Signal
 from corpuskit.measures.sensors import tracks_of
+from corpuskit.measures.smile import is09_extractor
 from corpuskit.measures.sources import Spans
 from corpuskit.signals import descriptors
 from corpuskit.signals.movement import LOWPASS_HZ, displacement_and_speed
@@ -66,18 +65,9 @@ def _at_16_khz(describe: Callable[[Array], Array]) -> Callable[[Signal], Array |
     return compute
 
 
-@cache
-def _smile() -> Any:
-    try:
-        import opensmile
-    except ImportError as error:
-        raise MissingExtraError("The feature set is09", "opensmile") from error
-    return opensmile.Smile(opensmile.FeatureSet.IS09, opensmile.FeatureLevel.Functionals)
-
-
 def _is09(sound: Array) -> Array:
     # openSMILE takes 16 bits, and wraps round what resampling has put beyond full scale.
-    return np.asarray(_smile()(np.clip(sound, -1, 32_767 / 32_768), RATE)).ravel()
+    return np.asarray(is09_extractor()(np.clip(sound, -1, 32_767 / 32_768), RATE)).ravel()
 
 
 def _kinematic_frames(ema: xr.Dataset, sensors: Sequence[str]) -> Floats | None:
@@ -123,7 +113,7 @@ def own_set(function: Callable[..., Any]) -> FeatureSet:
 FRAME_RATE = RATE / HOP
 SETS = {
     "ef-ken": FeatureSet(_at_16_khz(descriptors.ef_ken), lambda _: descriptors.EF_KEN, revision=4),
-    "is09": FeatureSet(_at_16_khz(_is09), lambda _: _smile().feature_names),
+    "is09": FeatureSet(_at_16_khz(_is09), lambda _: is09_extractor().feature_names),
     "log-mel": FeatureSet(
         _at_16_khz(descriptors.log_mel), lambda _: descriptors.LOG_MEL, framed=True
     ),
