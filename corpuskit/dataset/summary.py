@@ -85,7 +85,8 @@ def of_utterance(
     utt: Utterance, catalog: Catalog, position: int, span: tuple[float, float]
 ) -> Facts:
     labels = utt.labels.drop("duration").dropna()
-    rows = [("labels", ", ".join(f"{name}={value}" for name, value in labels.items()))]
+    shown = (f"{v:.6g}" if isinstance(v, float) and not v.is_integer() else v for v in labels)
+    rows = [("labels", ", ".join(map("{}={}".format, labels.index, shown)))]
     for name in utt.streams:
         if stream := name != "video" and Stream.of(catalog, name, position):
             fact = f"{stream.clock.rate:g} Hz, {len(stream.clock.cut(*span, stream.span)):,} "
