@@ -149,3 +149,9 @@ def test_formats_at_the_far_right_of_a_sheet_are_no_cells(tmp_path):
         book.active.cell(row, 16_384).number_format = "0.0"
     book.save(tmp_path / "a.xlsx")
     assert read_table(tmp_path / "a.xlsx")["id"].tolist() == list(map(str, range(250)))
+
+
+def test_a_text_track_with_old_mac_line_ends(tmp_path):
+    ema = corpuskit.read_ema(write(tmp_path / "a.ema", samples.est("ascii").replace(b"\n", b"\r")))
+    right = samples.frames(1, 8)[:, 0, 2]
+    assert ema.position.sel(sensor="tt", axis="x").values == pytest.approx(right, abs=0.001)

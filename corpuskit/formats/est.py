@@ -37,7 +37,7 @@ def read_est(path: Path, rate: float | None) -> Sweep:
     data = read_whole(path, _MOST_BYTES)
     if b"EST_File" not in data[:64]:
         raise wrong_format(path, "an EST_Track file")
-    if not (end := re.search(rb"EST_Header_End[ \t\r]*\n", data[: 1 << 20])):
+    if not (end := re.search(rb"EST_Header_End(?:[ \t\r]*\n|\r)", data[: 1 << 20])):
         raise FileError(path, f"it ends inside its header. {COPY_AGAIN}")
     pairs = (line.split(None, 1) for line in data[: end.start()].decode("latin-1").splitlines())
     header = {pair[0]: pair[1].strip() for pair in pairs if len(pair) == 2}
