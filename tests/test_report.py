@@ -97,3 +97,10 @@ def test_a_clean_corpus_and_a_wrong_target(corpus, tmp_path):
     with pytest.raises(corpuskit.CorpuskitError, match=r"must end in \.html"):
         corpuskit.write_report(corpus, "ratings.csv")
     assert (tmp_path / "ratings.csv").read_text() == "mine"
+
+
+def test_a_plot_shows_nothing_of_the_one_before(demo):
+    pairs = (["S1_0003", "S1_0009"], ["S2_0009", "S2_0012"])
+    together = report(demo[[id for pair in pairs for id in pair]]).sources("img")
+    alone = report(demo[[second for _, second in pairs]]).sources("img")
+    assert len(together) == 6 and set(alone[2:]) < set(together)

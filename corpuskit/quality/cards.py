@@ -18,7 +18,7 @@ from corpuskit.dataset.utterance import Utterance
 from corpuskit.keys import places, within
 from corpuskit.parallel import run_jobs
 from corpuskit.progress import progress
-from corpuskit.quality.faults import DRAWN, fault_picture
+from corpuskit.quality.faults import DRAWN, Canvases, fault_picture
 from corpuskit.report.figures import data_url
 
 # Enough to pay for starting a process.
@@ -68,10 +68,11 @@ def cards(corpus: Corpus, findings: pd.DataFrame, most: int, *, sound: bool) -> 
 
 
 def _cards(corpus: Corpus, sound: bool, groups: list[tuple[str, pd.DataFrame]]) -> list[Card]:
-    return [_card(corpus[id], findings, sound) for id, findings in groups]
+    canvases: Canvases = {}
+    return [_card(corpus[id], findings, sound, canvases) for id, findings in groups]
 
 
-def _card(utt: Utterance, findings: pd.DataFrame, sound: bool) -> Card:
+def _card(utt: Utterance, findings: pd.DataFrame, sound: bool, canvases: Canvases) -> Card:
     # All the faults of one sound show in one plot; each of the EMA's has its own measure.
     distinct: dict[tuple[str, str], Any] = {}
     for row in findings.itertuples():
@@ -83,7 +84,7 @@ def _card(utt: Utterance, findings: pd.DataFrame, sound: bool) -> Card:
         id=utt.id,
         labels=utt.labels[["speaker", "emotion", "text"]].dropna().tolist(),
         findings=utt.findings.sort_values("severity").to_dict("records"),
-        pictures=[(row.check, fault_picture(utt, row)) for row in drawn],
+        pictures=[(row.check, fault_picture(utt, row, canvases)) for row in drawn],
         sounds=[(name, _playable(getattr(utt, name))) for name in heard],
     )
 

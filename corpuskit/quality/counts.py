@@ -10,6 +10,8 @@ from corpuskit.dataset.corpus import Corpus
 from corpuskit.keys import within
 
 UNLABELLED = "(none)"
+MOST_ROWS = 3000
+FEW_ROWS = 20
 
 _MOST_COLUMNS = 16
 
@@ -35,8 +37,10 @@ class Losses:
 
 def labelled(corpus: Corpus) -> pd.DataFrame:
     table = corpus.utterances[["speaker", "emotion", "material"]].fillna(UNLABELLED)
-    common = table["emotion"].value_counts().index[:_MOST_COLUMNS]
-    return table.assign(emotion=table["emotion"].where(table["emotion"].isin(common), "(other)"))
+    for name, most in (("emotion", _MOST_COLUMNS), ("speaker", MOST_ROWS), ("material", MOST_ROWS)):
+        common = table[name].value_counts().index[:most]
+        table[name] = table[name].where(within(table[name], common), "(other)")
+    return table
 
 
 def by_emotion(table: pd.DataFrame, rows: str) -> Grid:
@@ -61,7 +65,10 @@ def lost_streams(corpus: Corpus) -> pd.DataFrame:
 
 
 def losses(lost: pd.DataFrame, groups: pd.Series) -> list[Losses]:
+    """If there are many groups, the worst come first."""
     sums, sizes = lost.groupby(groups).sum(), groups.value_counts()
+    if len(sums) > FEW_ROWS:
+        sums = sums.loc[(-sums.sum(axis=1) / sizes).sort_values(kind="stable").index]
     return [
         Losses(name, sizes[name], row)
         for name, row in zip(sums.index, sums.to_numpy().tolist(), strict=True)

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import blended_transform_factory
 
 from corpuskit.dataset.palate import draw_palate
 from corpuskit.dataset.utterance import Utterance
@@ -21,27 +23,47 @@ _ZOOM_S = 0.03
 _MOST_CHANNELS = 4
 
 
-def fault_picture(utt: Utterance, finding: Any) -> str:
+Canvases = dict[object, tuple[Figure, Any]]
+"""Figures to draw on again: making axes and their ticks is half of the time."""
+
+
+def fault_picture(utt: Utterance, finding: Any, canvases: Canvases) -> str:
     """Draw one row of the findings table. Its check must be in ``DRAWN``."""
-    with styled():
-        return picture(DRAWN[finding.check](utt, finding))
-
-
-def _canvas(height: float, rows: int, widths: list[float], **shared: Any) -> tuple[Figure, Any]:
     # Fixed margins: a layout engine would draw each of many figures twice.
-    figure = Figure(figsize=(_WIDTH, height), constrained_layout=False)
+    with styled(), rc_context({"figure.constrained_layout.use": False}):
+        return picture(DRAWN[finding.check](utt, finding, canvases))
+
+
+def _canvas(
+    canvases: Canvases, height: float, rows: int, widths: list[float], **shared: Any
+) -> tuple[Figure, Any]:
+    if (key := (height, rows, *widths)) in canvases:
+        for ax in canvases[key][1].flat:
+            for drawn in (*ax.lines, *ax.collections, *filter(None, [ax.get_legend()])):
+                drawn.remove()
+            ax.relim()
+            ax.set_xlim(0, 1, auto=True)
+            ax.set_ylim(0, 1, auto=True)
+        return canvases[key]
+    figure = Figure(figsize=(_WIDTH, height))
     margins = {"left": 0.085, "right": 0.99, "top": 1 - 0.25 / height, "bottom": 0.45 / height}
     grid = {**margins, "wspace": 0.17, "hspace": 0.2, "width_ratios": widths}
     axes = figure.subplots(rows, len(widths), squeeze=False, gridspec_kw=grid, **shared)
     for ax in axes.flat:
         ax.yaxis.set_major_locator(MaxNLocator(2 if rows > 1 else 4))
         ax.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        # Left to itself, each label lays out its axis's ticks again.
+        ax.xaxis.set_label_coords(0.5, -0.27 / (height * ax.get_position().height))
+        ax.yaxis.set_label_coords(
+            0.022, 0.5, blended_transform_factory(figure.transFigure, ax.transAxes)
+        )
+    canvases[key] = figure, axes
     return figure, axes
 
 
-def _sensors(utt: Utterance, finding: Any) -> Figure:
+def _sensors(utt: Utterance, finding: Any, canvases: Canvases) -> Figure:
     ema = utt.ema
-    figure, ((side, course),) = _canvas(2.9, 1, [1, 1.25])
+    figure, ((side, course),) = _canvas(canvases, 2.9, 1, [1, 1.25])
     position = held_positions(ema).values
     draw_palate(side, utt)
     names, time = ema["sensor"].values.tolist(), ema["time"].values
@@ -62,7 +84,7 @@ def _sensors(utt: Utterance, finding: Any) -> Figure:
             )
     if finding.check in ("erms", "jumping_sensor", "residual"):
         course.axhline(finding.limit, color=FAULT, linestyle="--", linewidth=1)
-    box = side.get_position()
+    box = side.get_subplotspec().get_position(figure)
     side.set_position((box.x0 - 0.015, box.y0, box.width * 0.7, box.height))
     side.set(title="Seen from the side", xlabel="forward (mm)", ylabel="up (mm)")
     side.margins(0.06)
@@ -87,7 +109,7 @@ def _measure(check: str, ema: xr.Dataset, sensor: int, track: np.ndarray) -> Any
     return np.linalg.norm(track - (held.mean(axis=0) if len(held) else 0), axis=1)
 
 
-def _sounds(utt: Utterance, finding: Any) -> Figure:
+def _sounds(utt: Utterance, finding: Any, canvases: Canvases) -> Figure:
     """Each channel whole, and a few cycles of it where the microphone is loudest."""
     tracks = []
     if "audio" in utt.streams:
@@ -106,7 +128,9 @@ def _sounds(utt: Utterance, finding: Any) -> Figure:
                     is_egg or finding.check == "alignment",
                 )
             )
-    figure, axes = _canvas(0.8 + 0.85 * max(len(tracks), 1.6), len(tracks), [2.6, 1], sharex="col")
+    figure, axes = _canvas(
+        canvases, 0.8 + 0.85 * max(len(tracks), 1.6), len(tracks), [2.6, 1], sharex="col"
+    )
     _, time, values, _ = tracks[0]
     width = max(1, len(values) // 100)
     energy = np.add.reduceat((values - values.mean()) ** 2, range(0, len(values), width))
@@ -122,8 +146,8 @@ def _sounds(utt: Utterance, finding: Any) -> Figure:
     return figure
 
 
-def _lengths(utt: Utterance, finding: Any) -> Figure:
-    figure, ((sound,), (bars,)) = _canvas(2.3, 2, [1], sharex=True)
+def _lengths(utt: Utterance, finding: Any, canvases: Canvases) -> Figure:
+    figure, ((sound,), (bars,)) = _canvas({}, 2.3, 2, [1], sharex=True)
     audio = utt.audio
     waveform(sound, audio["time"].values, audio.values)
     sound.set_ylabel("microphone", fontsize=8)
@@ -139,7 +163,7 @@ def _lengths(utt: Utterance, finding: Any) -> Figure:
     return figure
 
 
-DRAWN: dict[str, Callable[[Utterance, Any], Figure]] = {
+DRAWN: dict[str, Callable[[Utterance, Any, Canvases], Figure]] = {
     **dict.fromkeys(
         ["erms", "dead_sensor", "jumping_sensor", "missing_sensor", "residual"], _sensors
     ),

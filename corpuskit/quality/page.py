@@ -10,12 +10,11 @@ from corpuskit.dataset.summary import length
 from corpuskit.errors import UsageError
 from corpuskit.quality import counts
 from corpuskit.quality.cards import cards, drawable
+from corpuskit.quality.counts import FEW_ROWS, MOST_ROWS
 from corpuskit.quality.distributions import distributions
 from corpuskit.report.page import check_target, write_page
 
 __all__ = ["write_report"]
-
-_MOST_ROWS = 3000
 
 
 def write_report(
@@ -52,14 +51,15 @@ def write_report(
         by_speaker=counts.by_emotion(labels, "speaker"),
         by_check=counts.by_check(findings).to_dict("records"),
         losses={name: counts.losses(lost, labels[name]) for name in ("speaker", "emotion")},
+        few=FEW_ROWS,
         distributions=distributions(corpus),
         cards=cards(corpus, with_plots, plots, sound=sound),
         drawable=with_plots["utterance"].nunique(),
         findings={
-            check: (len(rows), rows[:_MOST_ROWS].to_dict("records"))
+            check: (len(rows), rows[:MOST_ROWS].to_dict("records"))
             for check, rows in findings.sort_values("severity", kind="stable").groupby("check")
         },
-        overrides=corpus.overrides[-_MOST_ROWS:].to_dict("records"),
-        leftovers=(len(leftovers), leftovers[:_MOST_ROWS].to_dict("records")) if whole else (0, []),
+        overrides=corpus.overrides[-MOST_ROWS:].to_dict("records"),
+        leftovers=(len(leftovers), leftovers[:MOST_ROWS].to_dict("records")) if whole else (0, []),
     )
     return out
