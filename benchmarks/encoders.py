@@ -74,6 +74,7 @@ def main(work: Path, name: str | None) -> None:
         f"{len(sounds)} clips, {seconds:.0f} s; ours in {kind}; {torch.get_num_threads()} threads"
     )
     for model in (wav2vec2, whisper):
+        hf.AutoModel.from_pretrained(model)  # Or the first side would pay for imports and the disk.
         (slow, expected), (fast, got) = plain(sounds, model, model == whisper), ours(corpus, model)
         line = f"{Path(model).name}: plain {seconds / slow:.2f}x real time, "
         line += f"ours {seconds / fast:.1f}x"

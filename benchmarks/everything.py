@@ -39,6 +39,12 @@ COMPARED = {
     "calls": Section(0.8, ["speed.py DATA WORK calls"], (SAMPLE,)),
     "exports": Section(2.5, ["speed.py DATA WORK exports"], (SAMPLE,)),
     "alignment": Section(1.2, ["alignment.py DATA"], (SAMPLE, EMODB, RAVDESS)),
+    "readers": Section(
+        1.3,
+        ["readers.py WORK --corpora @emodb"],
+        (EMODB,),
+        ("praatio", "pympi", "sklearn"),
+    ),
     "ratings": Section(
         2, ["ratings.py WORK report permutations"], (), ("pingouin", "krippendorff", "seaborn")
     ),
@@ -57,7 +63,12 @@ COMPARED = {
 }
 ALONE = {
     "growth": Section(4, ["growth.py DATA WORK"], (RAVDESS,)),
-    "sweep": Section(12, ["sweep.py WORK"], (), (*RECIPES, "av", "fastapi", "distributed")),
+    "scaling": Section(5, ["scaling.py DATA WORK"], (RAVDESS,), ("torch",)),
+    "kills": Section(1, ["kills.py WORK"]),
+    "sweep": Section(20, ["sweep.py WORK"], (), (*RECIPES, "av", "fastapi", "distributed")),
+    "tenfold": Section(
+        25, ["sweep.py WORK info* list verify report ratings export* --sizes 2415 24150"]
+    ),
     "long-takes": Section(3, ["long_takes.py DATA WORK"], (RAVDESS,)),
     "million-ratings": Section(1, ["ratings.py WORK million"], (), ("statsmodels",)),
     "calibration": Section(6, ["calibration.py"]),

@@ -40,12 +40,15 @@ def call(name: str, inputs: Inputs) -> None:
 
 
 def measured(name: str, inputs: Inputs) -> tuple[float, Cost]:
+    from joblib.externals.loky import get_reusable_executor
+
     shutil.rmtree(inputs.scratch, ignore_errors=True)
     inputs.scratch.mkdir(parents=True)
     try:
         os.environ["CORPUSKIT_HOME"] = str(inputs.scratch if name == "demo" else inputs.home)
         os.environ["CORPUSKIT_CACHE"] = str(inputs.scratch / "setting-up")
         given = arguments(name, inputs)
+        get_reusable_executor(reuse=True).shutdown()  # Or its time would count as the case's.
         os.environ["CORPUSKIT_CACHE"] = str(inputs.scratch / "cache")
         if name in COMMANDS:
             words = [word.format(**given) for word in COMMANDS[name].split()]
@@ -77,6 +80,10 @@ def sweep(work: Path, sizes: list[int], names: list[str]) -> None:
             (before, smaller), (after, larger) = results[-2:]
             times, memory = after / before, larger.peak_bytes / smaller.peak_bytes
             cells.append(f"  time x{times:.1f}, memory x{memory:.1f}")
+            # On a busy machine, a command's CPU time is the surer guide.
+            times = (
+                min(times, larger.cpu_seconds / smaller.cpu_seconds) if name in COMMANDS else times
+            )
             if max(times * (after > _LEAST_S), memory) > _SLACK * sizes[-1] / sizes[-2]:
                 steep.append(name)
                 cells.append("STEEP")

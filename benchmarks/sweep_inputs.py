@@ -111,7 +111,7 @@ class Inputs:
         def write(path: Path) -> None:
             table = pd.DataFrame({"id": self.corpus.utterances.index})
             table = table.assign(loudness=table.index / 7, fold=table.index % 5 + 1)
-            table.assign(stream="egg", action="keep", reason="Heard").to_csv(path, index=False)
+            table.assign(stream="ema", action="keep", reason="Heard").to_csv(path, index=False)
 
         return self._kept("sheet.csv", write)
 
