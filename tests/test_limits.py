@@ -102,6 +102,12 @@ def workbook_with(old, new):
     return samples.zipped(members | {SHEET: members[SHEET].replace(old, new)})
 
 
+def overstated_part():
+    data = bytearray(samples.workbook())
+    struct.pack_into("<I", data, data.rindex(b"PK\1\2") + 20, 2**31)
+    return data
+
+
 def zip_bomb():
     with zipfile.ZipFile(file := io.BytesIO(samples.workbook()), "a") as archive:
         archive.writestr("xl/more.xml", b" " * (65 * MIB), zipfile.ZIP_DEFLATED)
@@ -130,6 +136,7 @@ SWOLLEN = {
     "late.eaf": (lambda: f"<!--{' ' * MIB}-->{ENTITIES}<a>&e9;</a>", "no element in its first"),
     "laughs16.eaf": (lambda: f"{ENTITIES}<a>&e9;</a>".encode("utf-16"), "DOCTYPE"),
     "laughs.xlsx": (lambda: workbook_with(b"<worksheet", f"{ENTITIES}<worksheet".encode()), "DOCT"),
+    "long.xlsx": (overstated_part, "longer than the whole file"),
     "bomb.xlsx": (zip_bomb, "over the limit of 64 MiB"),
     "wide.csv": (lambda: "id" + "," * 65_536, "65,537 columns are over the limit"),
     "ragged.csv": (lambda: ",".join(f"c{n}" for n in range(5001)) + "\n1" * 10_000, "cells are"),

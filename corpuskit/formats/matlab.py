@@ -70,7 +70,9 @@ class Array:
         if self._class not in _NUMBERS or len(self.shape) != 2 or not all(self.shape):
             return None
         kind, data, _ = self._element(self._at)
-        if kind not in _TYPES or len(data) != math.prod(self.shape) * int(_TYPES[kind][1]):
+        if kind not in _TYPES:
+            raise _damaged(self._path, "an array is of an unknown type")
+        if len(data) != math.prod(self.shape) * int(_TYPES[kind][1]):
             raise _damaged(self._path, f"an array of {self.shape} has {len(data):,} bytes")
         values = np.frombuffer(data, self._order + _TYPES[kind]).astype(_TYPES[kind], copy=False)
         return values.reshape(self.shape, order="F")

@@ -48,6 +48,8 @@ def _check_archive(path: Path, archive: ZipFile, size: int) -> None:
     for member in archive.infolist():
         if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
             raise ValueError("it is packed in an unusual way")
+        if member.compress_size > size:  # zipfile would set that much aside.
+            raise ValueError("a part is longer than the whole file")
         with archive.open(member) as part:
             refuse_entities(path, part.read(PROLOG_BYTES))
 
