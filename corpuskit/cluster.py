@@ -96,6 +96,7 @@ class _Dask:
         self._client, self._wait_s = client, wait_s
         self._address = getattr(client.scheduler, "address", "its address")
         self._seen: tuple[float, list[int]] = (-_POLL_S, [])
+        self._said: set[str] = set()
 
     def threads(self) -> int:
         return sum(self._workers())
@@ -124,16 +125,21 @@ class _Dask:
                 if not pending:
                     return
                 if not threads and max(self._workers(), default=1) > 1:
-                    warnings.warn(
+                    self._warn(
                         "These jobs use one thread of each worker. To use all cores, start "
-                        "a process for each: dask worker --nworkers N --nthreads 1",
-                        stacklevel=1,
+                        "a process for each: dask worker --nworkers N --nthreads 1"
                     )
                 if self._ended(pending[0]):
                     yield self._result(pending.popleft())
         finally:
             for future in pending:
                 future.release()
+
+    def _warn(self, text: str) -> None:
+        """Once: Python forgets what it has shown whenever a library sets a filter."""
+        if text not in self._said:
+            self._said.add(text)
+            warnings.warn(text, stacklevel=1)
 
     def _submit(self, *call: Any) -> Any:
         key = f"corpuskit-{os.urandom(16).hex()}"
@@ -162,10 +168,9 @@ class _Dask:
                     f"The scheduler at {self._address} has had no worker for {self._wait_s:g} s. "
                     f"Start some: dask worker {self._address} --nthreads 1\n{_AGAIN}"
                 )
-            warnings.warn(
+            self._warn(
                 f"The scheduler at {self._address} has no workers. "
-                f"Waiting up to {self._wait_s:g} s for one.",
-                stacklevel=1,
+                f"Waiting up to {self._wait_s:g} s for one."
             )
 
     def _result(self, future: Any) -> Any:

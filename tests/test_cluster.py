@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from synthetic import write_stem
-from tiny import tiny_corpus, tiny_encoder
+from tiny import tiny_corpus, tiny_encoder, voice
 from typer.testing import CliRunner
 
 import corpuskit
@@ -54,7 +54,8 @@ def client(tmp_path_factory):
         forkserver.set_forkserver_preload(
             [*modules, "transformers.models.wav2vec2.modeling_wav2vec2"]
         )
-        forkserver.ensure_running()
+        with chdir(folder):
+            forkserver.ensure_running()
     with (
         chdir(folder),
         mock.patch.dict(os.environ),  # A nanny sets variables in this process too.
@@ -178,9 +179,10 @@ def test_small_jobs_of_every_command_go_to_the_cluster(in_process, source, corpu
 def test_a_worker_loads_an_encoder_once_and_refuses_another(in_process, tiny, monkeypatch):
     torch = pytest.importorskip("torch")
     pytest.importorskip("transformers")
-    from corpuskit_recipes.core.examples import Examples
+    from corpuskit_recipes.core.examples import Examples, Sounds
     from corpuskit_recipes.core.hardware import Hardware
     from corpuskit_recipes.encoders import encoder
+    from corpuskit_recipes.mmcl_pad.inputs import convolutions
 
     monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
     encoder._loaded.cache_clear()
@@ -193,7 +195,12 @@ def test_a_worker_loads_an_encoder_once_and_refuses_another(in_process, tiny, mo
     invoked("predict", "run", tiny.path.parent / "wav", "--out", "here.csv")
     pd.testing.assert_frame_equal(pd.read_csv("there.csv"), pd.read_csv("here.csv"), atol=1e-5)
     frozen = encoder.Encoder("model", Hardware.of("cpu"))
+    with corpuskit.on_cluster(in_process):
+        (there,) = convolutions(frozen, Sounds([voice("anger", 0)]), "audio")
+    (here,) = convolutions(frozen, Sounds([voice("anger", 0)]), "audio")
+    np.testing.assert_allclose(there, here, atol=1e-5)
     tiny_encoder("model", "hubert")
+    encoder._loaded.cache_clear()
     with corpuskit.on_cluster(in_process), pytest.raises(ClusterError, match="other weights"):
         frozen.outputs(Examples([tiny]))
 
