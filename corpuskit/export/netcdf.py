@@ -85,7 +85,8 @@ def _add(
     file: h5netcdf.File, parts: Iterable[xr.Dataset], along: str, length: int
 ) -> dict[Any, Any]:
     """Write a Dataset that comes in parts, which ``to_netcdf`` cannot. Returns its attributes."""
-    made, at = {}, 0
+    made: dict[Any, h5netcdf.Variable] = {}
+    at = 0
     for part in parts:
         if not made:
             file.dimensions.update({**part.sizes, along: length})

@@ -38,7 +38,7 @@ class _Format:
     folder: str = ""
     spell: Callable[[str], str] = file_name
     many: int = 3000
-    """So many utterances pay for starting processes."""
+    """So many utterances pay for starting processes. HDF5 lets only one thread work."""
 
 
 FORMATS = {
@@ -46,7 +46,7 @@ FORMATS = {
     "csv": _Format(("ema",)),
     "parquet": _Format(_STREAMS),
     "mview": _Format(_STREAMS, (".mat",), spell=mview.variable_name, many=500),
-    "netcdf": _Format(_STREAMS, (".nc",), many=40),
+    "netcdf": _Format(_STREAMS, (".nc",), many=0),
     "lhotse": _Format(_STREAMS, (".wav", ".npy"), "data/"),
     "huggingface": _Format(("audio",), (".wav",), "train/"),
 }
@@ -145,8 +145,9 @@ def _write_clips(
 
 
 def _write_batch(format: str, jobs: list[tuple[Clip, list[Path]]]) -> None:
+    module = import_module(f"{__package__}.{format}")
     for clip, paths in jobs:
-        import_module(f"{__package__}.{format}").write(clip, *paths)
+        module.write(clip, *paths)
 
 
 def _allowed(corpus: Corpus, excluded: bool) -> pd.DataFrame:
