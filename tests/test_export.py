@@ -14,7 +14,7 @@ from test_tiers import PHONES, by_praat, write
 
 import corpuskit
 from corpuskit import export_corpus
-from corpuskit.export import clip, run, wav
+from corpuskit.export import clip, netcdf, run, wav
 
 ID = "ABFIA02"
 
@@ -187,7 +187,7 @@ def test_the_command(corpus, tmp_path):
     assert "inside a corpus" in inside.stderr
 
 
-def test_a_long_take_is_written_in_blocks_with_no_seams(tmp_path):
+def test_a_long_take_is_written_in_blocks_with_no_seams(tmp_path, monkeypatch):
     """Half a minute, with a sensor that is lost across the first block's end, at 10.92 s."""
     signals = sweep(1)
     frames = len(signals.ema) * 16
@@ -207,6 +207,7 @@ def test_a_long_take_is_written_in_blocks_with_no_seams(tmp_path):
     assert 1000 * tip[::192][2801:] == pytest.approx(signals.ema[2801:, 6, 2], abs=1e-4)
     (gap,) = (row[1:3] for row in by_praat(f"wav/{ID}.TextGrid") if row[0] == "no data")
     assert gap == pytest.approx([2699 / 250, 2800 / 250], abs=1e-4)
+    monkeypatch.setattr(netcdf, "_MOST_HELD_BYTES", 0)
     for format in ("netcdf", "parquet"):
         export_corpus(corpus, format, format=format, excluded=True)
     data = xr.load_dataset(f"netcdf/{ID}.nc", engine="netcdf4")

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import errno
 import io
 import re
+import shutil
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,38 +20,31 @@ from corpuskit.export.target import written
 from corpuskit.formats.tiers import Span
 
 _TIMES_PER_CHUNK = 1 << 15
+_MOST_HELD_BYTES = 64 << 20
 
 
-class _LateErrors(io.FileIO):
-    """Says that the disk is full only when it is closed: inside HDF5, that ends the process."""
-
-    _error: OSError | None = None
-
-    def write(self, data: Any) -> int:
-        rest = whole = memoryview(data).cast("B")
-        try:
-            while rest:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self._error = error
-        return len(whole)
-
-    def truncate(self, size: int | None = None) -> int:
-        return 0 if self._error else super().truncate(size)
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-        if self._error:
-            raise self._error
+@contextmanager
+def _new_file(path: Path, most_bytes: int) -> Iterator[h5netcdf.File]:
+    """A full disk inside HDF5 can end the process, so only a long take is written from there."""
+    with written(path) as draft:
+        if most_bytes <= _MOST_HELD_BYTES:
+            with h5netcdf.File(held := io.BytesIO(), "w") as file:
+                yield file
+            draft.write(held.getbuffer())
+        elif shutil.disk_usage(path.parent).free < most_bytes:
+            raise OSError(
+                errno.ENOSPC, f"it may need {most_bytes / 1e6:,.0f} MB, which is not free"
+            )
+        else:
+            with Path(draft.name).open("r+b") as both_ways, h5netcdf.File(both_ways, "w") as file:
+                yield file
 
 
 def write(clip: Clip, path: Path) -> None:
     attrs = {"id": clip.id, **clip.labels}
-    with (
-        written(path) as draft,
-        _LateErrors(draft.name, "r+") as target,
-        h5netcdf.File(target, "w") as file,
-    ):
+    widths = {"audio": 12, "egg": 12, "ema": 8 + 48 * len(clip.sensors)}
+    most_bytes = sum(widths[name] * len(stream.span) for name, stream in clip.streams.items())
+    with _new_file(path, most_bytes) as file:
         if stream := clip.streams.get("ema"):
             parts = (sweep.to_dataset(clip.sensors, times) for times, sweep in clip.sweeps())
             own = _add(file, parts, "time", len(stream.span))
