@@ -51,7 +51,8 @@ def cards(corpus: Corpus, findings: pd.DataFrame, most: int, *, sound: bool) -> 
     """Up to ``most`` cards. The checks, and within a check the speakers, take turns for them."""
     speakers = corpus.utterances["speaker"].fillna("")
     speaker = speakers.array[places(findings["utterance"], speakers.index)]
-    findings = findings.assign(turn=findings.groupby(["check", "severity", speaker]).cumcount())
+    turns = findings.assign(speaker=speaker).groupby(["check", "severity", "speaker"])
+    findings = findings.assign(turn=turns.cumcount())
     findings = findings.sort_values("turn", kind="stable")
     findings = findings.assign(turn=findings.groupby(["check", "severity"]).cumcount())
     chosen = findings.sort_values("turn", kind="stable")["utterance"].unique()[:most]
