@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import chdir
+from importlib.util import find_spec
 from multiprocessing import forkserver
 from pathlib import Path
 from unittest import mock
@@ -139,8 +140,8 @@ def test_a_measure_that_loses_a_worker_gives_the_same_table(killing, demo):
         pd.testing.assert_frame_equal(corpuskit.formants(demo), here, check_exact=True)
 
 
+@pytest.mark.skipif(not find_spec("transformers"), reason="It needs the extra recipes")
 def test_an_encoder_that_loses_a_worker_gives_the_same_outputs(killing, tiny, monkeypatch):
-    pytest.importorskip("transformers")
     import corpuskit_recipes as recipes
 
     monkeypatch.setattr("corpuskit.store.cache._ARRAYS_PER_TASK", 2)
