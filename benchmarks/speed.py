@@ -64,10 +64,12 @@ def batches(source: Path, work: Path) -> None:
     ours = median_seconds(epoch)
     figure(f"batches(), {work.name}", f"{len(ids) / ours:,.0f} windows/s")
     dataset = corpus.torch_dataset(STREAMS, duration=3.4)
-    for workers in (0, 2):
-        loader = dataset.loader(shuffle=True, num_workers=workers, persistent_workers=workers > 0)
+    two = {"num_workers": 2, "persistent_workers": True}
+    ways = {"no workers": {}, "two threads": two, "two processes": two | {"collate_fn": dict}}
+    for workers, options in ways.items():
+        loader = dataset.loader(shuffle=True, **options)
         speed = len(ids) / median_seconds(lambda loader=loader: sum(1 for _ in loader))
-        figure(f"loader() with {workers} workers, {work.name}", f"{speed:,.0f} windows/s")
+        figure(f"loader() with {workers}, {work.name}", f"{speed:,.0f} windows/s")
     peer.convert(source, work / "16k", ids)
     for name, resample in (("16 kHz WAVs", False), ("resampling", True)):
         windows = peer.Windows(source, work / "16k", ids, resample=resample)
