@@ -16,13 +16,19 @@ from corpuskit.parallel import RARE_COLLECTION
 __all__ = ["add_outer_commands", "app", "main"]
 
 
+def _spare_last_collection() -> None:
+    """Not after Triton, which comes with PyTorch and prints as leaks all that was not collected."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     """Run the command line. A user's mistake ends in a message, not a traceback."""
     # Work is spread over processes; BLAS threads on top of that only spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The collector spends a tenth of a short command on imported modules, which are never garbage.
     gc.set_threshold(RARE_COLLECTION)
-    atexit.register(gc.freeze)
+    atexit.register(_spare_last_collection)
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
