@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import shutil
+import warnings
 from pathlib import Path
 
 import corpuskit_recipes as recipes
@@ -51,6 +52,17 @@ def edit_model(run, change):
 def refused(run, message):
     with pytest.raises(CorpuskitError, match=message):
         recipes.predict(run, SOUNDS[0])
+
+
+def test_a_run_from_another_scikit_learn_says_so_once(monkeypatch):
+    run = stored_run("svm")
+    expected = recipes.predict(run, SOUNDS[0])
+    with monkeypatch.context() as earlier, warnings.catch_warnings(action="ignore"):
+        earlier.setattr("sklearn.base.__version__", "0.9")
+        edit_model(run, lambda _: None)
+    with pytest.warns(UserWarning, match=r"from scikit-learn 0\.9, and this is 1") as said:
+        pd.testing.assert_frame_equal(recipes.predict(run, SOUNDS[0]), expected)
+    assert len(said) == 1
 
 
 def test_estimators_may_hold_only_what_the_recipe_saves():

@@ -7,6 +7,7 @@ compiled code trusts those attributes. So a file may name only the types that it
 from __future__ import annotations
 
 import json
+import warnings
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -36,9 +37,22 @@ def write_estimators(folder: Path, estimators: Any) -> None:
 def read_estimators(folder: Path, types: Collection[str]) -> Any:
     """``types`` are the names of scikit-learn's classes that it may hold."""
     import skops.io
+    from sklearn.exceptions import InconsistentVersionWarning
 
     try:
-        return skops.io.load(folder / _FILE, trusted=_vetted(folder / _FILE, types))
+        trusted = _vetted(folder / _FILE, types)
+        try:
+            with warnings.catch_warnings(action="error", category=InconsistentVersionWarning):
+                return skops.io.load(folder / _FILE, trusted=trusted)
+        except InconsistentVersionWarning as other:
+            warnings.warn(
+                f"{folder / _FILE} is from scikit-learn {other.original_sklearn_version}, and this "
+                f"is {other.current_sklearn_version}. If it fails, install that version, or train "
+                "it again.",
+                stacklevel=2,
+            )
+        with warnings.catch_warnings(action="ignore", category=InconsistentVersionWarning):
+            return skops.io.load(folder / _FILE, trusted=trusted)
     except (BadZipFile, KeyError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0]
         raise FileError(folder / _FILE, f"it is damaged, or not ours. {cause}") from error
