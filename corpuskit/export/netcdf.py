@@ -8,27 +8,30 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import h5netcdf
 import h5py
 import xarray as xr
 
 from corpuskit.export.clip import SOUNDS, Clip
 from corpuskit.export.target import written
+from corpuskit.formats.netcdf import bare_dimension
 from corpuskit.formats.tiers import Span
 
 _TIMES_PER_CHUNK = 1 << 15
 _MOST_HELD_BYTES = 64 << 20
 
+_created = partial(h5py.File, mode="w", track_order=True)
+
 
 @contextmanager
-def _new_file(path: Path, most_bytes: int) -> Iterator[h5netcdf.File]:
+def _new_file(path: Path, most_bytes: int) -> Iterator[h5py.File]:
     """A full disk inside HDF5 can end the process, so only a long take is written from there."""
     with written(path) as draft:
         if most_bytes <= _MOST_HELD_BYTES:
-            with h5netcdf.File(held := io.BytesIO(), "w") as file:
+            with _created(held := io.BytesIO()) as file:
                 yield file
             draft.write(held.getbuffer())
         elif shutil.disk_usage(path.parent).free < most_bytes:
@@ -36,7 +39,7 @@ def _new_file(path: Path, most_bytes: int) -> Iterator[h5netcdf.File]:
                 errno.ENOSPC, f"it may need {most_bytes / 1e6:,.0f} MB, which is not free"
             )
         else:
-            with Path(draft.name).open("r+b") as both_ways, h5netcdf.File(both_ways, "w") as file:
+            with Path(draft.name).open("r+b") as both_ways, _created(both_ways) as file:
                 yield file
 
 
@@ -77,25 +80,34 @@ def _sound(clip: Clip, name: str) -> Iterator[xr.Dataset]:
         yield part
 
 
-def _add(
-    file: h5netcdf.File, parts: Iterable[xr.Dataset], along: str, length: int
-) -> dict[Any, Any]:
+def _add(file: h5py.File, parts: Iterable[xr.Dataset], along: str, length: int) -> dict[Any, Any]:
     """Write a Dataset that comes in parts, which ``to_netcdf`` cannot. Returns its attributes."""
-    made: dict[Any, h5netcdf.Variable] = {}
+    made: dict[Any, h5py.Dataset] = {}
     at = 0
     for part in parts:
-        if not made:
-            file.dimensions.update({**part.sizes, along: length})
-            others = " ".join(str(name) for name in part.coords if name not in part.dims)
-            for name in [*part.coords, *part.data_vars]:
-                one = part.variables[name]
-                kind = h5py.string_dtype() if one.dtype.kind in "UO" else one.dtype
-                made[name] = file.create_variable(name, one.dims, kind, **one.encoding)
-                made[name].attrs.update(one.attrs)
-                if others and name in part.data_vars:
-                    made[name].attrs["coordinates"] = others
+        made = made or _variables(file, part, {**part.sizes, along: length})
         for name, one in part.variables.items():
             place = slice(at, at + part.sizes[along]) if along in one.dims else ...
             made[name][place] = one.values.astype(object) if one.dtype.kind == "U" else one.values
         at += part.sizes[along]
     return dict(part.attrs)
+
+
+def _variables(file: h5py.File, like: xr.Dataset, sizes: dict[Any, int]) -> dict[Any, h5py.Dataset]:
+    """Those of a Dataset, and its dimensions, still empty."""
+    made = {dim: bare_dimension(file, dim, n) for dim, n in sizes.items() if dim not in like.coords}
+    others = " ".join(str(name) for name in like.coords if name not in sizes)
+    for name in sorted(like.variables, key=lambda name: name not in sizes):
+        one = like.variables[name]
+        kind = h5py.string_dtype() if one.dtype.kind in "UO" else one.dtype
+        shape = tuple(sizes[dim] for dim in one.dims)
+        made[name] = variable = file.create_dataset(name, shape, kind, **one.encoding)
+        if name in sizes:
+            variable.make_scale(name)
+        else:
+            for axis, dim in zip(variable.dims, one.dims, strict=True):
+                axis.attach_scale(made[dim])
+        variable.attrs.update(one.attrs)
+        if others and name in like.data_vars:
+            variable.attrs["coordinates"] = others
+    return made

@@ -46,7 +46,7 @@ FORMATS = {
     "csv": _Format(("ema",)),
     "parquet": _Format(_STREAMS),
     "mview": _Format(_STREAMS, (".mat",), spell=mview.variable_name, many=500),
-    "netcdf": _Format(_STREAMS, (".nc",), many=0),
+    "netcdf": _Format(_STREAMS, (".nc",), many=100),
     "lhotse": _Format(_STREAMS, (".wav", ".npy"), "data/"),
     "huggingface": _Format(("audio",), (".wav",), "train/"),
 }

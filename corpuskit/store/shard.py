@@ -20,14 +20,13 @@ from numpy.typing import NDArray
 from corpuskit.errors import StoreError
 from corpuskit.files import digest_of
 from corpuskit.formats.blocks import Blocks, Samples, bytes_of, held_if_short
+from corpuskit.formats.netcdf import bare_dimension
 from corpuskit.store.manifest import Manifest, read_manifest, shard_path
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SAMPLE_BYTES = {"int16": 2, "int32": 4, "float32": 4, "float64": 8}
-
-_BARE_DIMENSION = "This is a netCDF dimension but not a netCDF variable."
 
 
 @dataclass(frozen=True)
@@ -159,7 +158,6 @@ def _outline(arrays: dict[str, list[Recording]]) -> tuple[_SparseFile, dict[str,
     import h5py
 
     outline, starts = _SparseFile(), {}
-    # netCDF-4 is HDF5 with dimension scales. h5netcdf takes ten times as long to write them.
     with h5py.File(outline, "w", track_order=True) as file:
         for name, members in arrays.items():
             first, frames = members[0], np.array([len(one.samples) for one in members], np.int64)
@@ -176,9 +174,7 @@ def _outline(arrays: dict[str, list[Recording]]) -> tuple[_SparseFile, dict[str,
             for axis, kind, size in zip(
                 array.dims, ("frame", "channel", "column"), shape, strict=False
             ):
-                scale = file.create_dataset(f"{name}_{kind}", (size,), "f4")
-                scale.make_scale(f"{_BARE_DIMENSION}{size:10}")
-                axis.attach_scale(scale)
+                axis.attach_scale(bare_dimension(file, f"{name}_{kind}", size))
             hashes = [one.hash for one in members]
             index = file.create_dataset(f"{name}_recording", data=hashes, dtype=h5py.string_dtype())
             index.make_scale(f"{name}_recording")
