@@ -45,7 +45,7 @@ _FILLED = {
 _ORDERED = {"utterances": ("id", "less"), "streams": ("utterance", "less_equal")}
 _UNIQUE = {"sittings": "sitting", "label": "key", "speaker": "key"}
 _LONGEST_S = 1e8
-_RANGES = {
+_RANGES: dict[str, dict[str, tuple[float, float]]] = {
     "utterances": {"duration": (0, _LONGEST_S)},
     "streams": {
         **dict.fromkeys(("start", "stop"), (0, 1 << 40)),
@@ -146,8 +146,8 @@ def _faults(kind: str, table: pa.Table, types: Mapping[str, str]) -> Iterator[st
     for key, relation in [_ORDERED[kind]] if kind in _ORDERED else ():
         if not _in_order(table[key], relation):
             yield f"its rows are not in the order of their {key}"
-    if (key := _UNIQUE.get(kind)) and pc.count_distinct(table[key]).as_py() < len(table):
-        yield f"two rows have one {key}"
+    if (own := _UNIQUE.get(kind)) and pc.count_distinct(table[own]).as_py() < len(table):
+        yield f"two rows have one {own}"
     for name, form in _PATTERNS.get(kind, {}).items():
         texts = table[name].unique().to_pylist()
         yield from (f"it has the {name} {t[:80]!r}" for t in texts if not re.fullmatch(form, t))
