@@ -103,8 +103,8 @@ class Windows:
         }
 
     def whole(self, stream: str) -> dict[str, NDArray[np.float32]]:
-        views = self._views[stream]
-        return {id: views.array(place) for place, id in enumerate(self._texts["id"].to_pylist())}
+        arrays = self._views[stream].arrays(slice(None))
+        return dict(zip(self._texts["id"].to_pylist(), arrays, strict=True))
 
     def plan(
         self, size: int, world_size: int, rng: np.random.Generator, shuffle: bool, drop_last: bool
@@ -152,20 +152,21 @@ class Windows:
         for name, views in self._views.items():
             starts = (ticks * round(self._tick * views.rate)).tolist()
             length = int(sample_at(seconds, views.rate))
-            batch[name], batch[f"{name}_span"] = _cut(views, utterances.tolist(), starts, length)
+            batch[name], batch[f"{name}_span"] = _cut(views, utterances, starts, length)
         return batch
 
 
 def _cut(
-    views: Views, utterances: list[int], starts: list[int], length: int
+    views: Views, utterances: Items, starts: list[int], length: int
 ) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
     values = recycled((len(starts), length, *views.frame))
     spans = []
-    for row, utterance, start in zip(values, utterances, starts, strict=True):
-        part = views.array(utterance)[start : start + length]
+    arrays, leads = views.arrays(utterances), views.leads[utterances].tolist()
+    for row, array, lead, start in zip(values, arrays, leads, starts, strict=True):
+        part = array[start : start + length]
         row[: len(part)] = part
         row[len(part) :] = 0
-        spans.append((min(max(views.leads[utterance] - start, 0), len(part)), len(part)))
+        spans.append((min(max(lead - start, 0), len(part)), len(part)))
     return values, np.array(spans, np.int64)
 
 

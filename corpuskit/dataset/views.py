@@ -14,7 +14,7 @@ from corpuskit.dataset.grid import positions_on_grid, sound_on_grid
 from corpuskit.dataset.stream import Stream
 from corpuskit.errors import UnknownNameError, UsageError, listing
 from corpuskit.files import digest
-from corpuskit.store.cache import cached_arrays
+from corpuskit.store.cache import Cached, cached_arrays
 from corpuskit.store.caches import cache_folder
 from corpuskit.timebase import sample_at
 
@@ -30,12 +30,13 @@ class Views:
 
     rate: float
     frame: tuple[int, ...]
-    flat: Sequence[Array]
+    flat: Cached
     leads: NDArray[np.int64]
     """Zeros at the start of each array, from before its device was recording."""
 
-    def array(self, place: int) -> Array:
-        return self.flat[place].reshape(-1, *self.frame)
+    def arrays(self, places: NDArray[np.intp] | slice) -> list[Array]:
+        flat = self.flat.at(places)
+        return [one.reshape(-1, *self.frame) for one in flat] if self.frame else flat
 
 
 @lru_cache(12)

@@ -60,14 +60,18 @@ class Cached(Sequence[Array]):
 
     def __getitem__(self, place: Any) -> Any:
         if isinstance(place, slice):
-            return [self[i] for i in range(len(self))[place]]
-        pack, start, stop = self._places[self._which[place]].tolist()
-        return self._packs[pack][start:stop]
+            return self.at(place)
+        return self.at([place])[0]
+
+    def at(self, places: Any) -> list[Array]:
+        """Several at once, by anything that indexes an array."""
+        rows = self._places[self._which[places]].tolist()
+        return [self._packs[pack][start:stop] for pack, start, stop in rows]
 
 
 def cached_arrays(
     folder: Path, keys: Sequence[str], compute: Callable[[int], Array], *, label: str
-) -> Sequence[Array]:
+) -> Cached:
     """A flat, read-only, memory-mapped array for each key.
 
     ``compute(i)`` makes the array of ``keys[i]`` if the cache lacks it; it is called from threads.
@@ -85,7 +89,7 @@ def cached_jobs(
     workers: int | None = None,
     worth_processes: Callable[[list[int]], bool] = lambda missing: False,
     needs: Sequence[Path] | None = None,
-) -> Sequence[Array]:
+) -> Cached:
     """``cached_arrays``, in which ``job(i)`` gives a function that a worker process can be sent.
 
     With ``needs``, the paths that the jobs read, they may go to a cluster.
